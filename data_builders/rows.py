@@ -114,9 +114,10 @@ def _retrieve(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSetting
     choice_offsets = np.cumsum([0, *(len(question.choices) for question in questions)])
     columns = {name: [getattr(question, name) for question in questions] for name in _QUESTION_COLUMNS}
     columns |= _subgraph_columns(graph, find_subgraphs(graph._adjacency, for_subgraphs, settings), choice_offsets)
+    facts = find_facts(graph, for_facts, choice_offsets.tolist(), settings)
     columns |= {
         "concepts": concepts,
-        "triples": _lists(choice_offsets, pa.array(find_facts(graph, for_facts, settings), pa.string())),
+        "triples": _lists(choice_offsets, pa.array(facts, pa.string())),
         "definitions": definitions,
         "explanation": [""] * len(questions),
     }

@@ -7,6 +7,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
+
 from tellapart.data_builders.batching import processes
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of
 from tellapart.data_builders.leaks import count_seen, refuse_seen
@@ -41,6 +43,7 @@ def evaluate(
     *,
     controls: bool = False,
     batch_size: int = BATCH_SIZE,
+    bf16: bool = False,
     results: str | Path | None = None,
     leaderboard: str | Path | None = None,
 ) -> dict[str, Any]:
@@ -63,7 +66,8 @@ def evaluate(
         logger.warning(f"No question of {split} has an answer, so there is no accuracy. --leaderboard writes answers.")
         controls = False
 
-    scored = [_score(folder.require(*CHOICE_MODELS), data, rows, controls, batch_size) for folder in folders]
+    with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
+        scored = [_score(folder.require(*CHOICE_MODELS), data, rows, controls, batch_size) for folder in folders]
     baselines = {}
     if controls and split != "train" and "train" in data.stored_splits:
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()

@@ -59,6 +59,7 @@ def add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--prune", choices=("structure", "random"), help="how bridges are cut (structure)")
     parser.add_argument("--max-path-length", type=int, metavar="1", help="the most edges on a path of `triples`")
     parser.add_argument("--max-triples", type=int, metavar="2", help="the most paths in a choice's `triples`")
+    parser.add_argument("--facts", choices=("shortest", "contrastive"), help="how `triples` are picked (shortest)")
     parser.add_argument("--recognizer", metavar="MODEL", help="finds `concepts`; without one, the linker ranks them")
     parser.add_argument(
         "--explanations", nargs="+", action="extend", default=[], metavar="F", help="fills `reference_explanation`"

@@ -36,6 +36,7 @@ def add_evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", default="validation", help="train, validation (the default) or test")
     parser.add_argument("--controls", action="store_true", help="also score with the graph or the question spoilt")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--bf16", action="store_true", help="faster where supported; a few close answers will differ")
     parser.add_argument("--results", metavar="FILE.csv", help="write a line for each question")
     parser.add_argument("--leaderboard", metavar="FILE.csv", help="write id,letter lines")
     _add_batch_size(parser, 16)
@@ -45,7 +46,7 @@ def add_evaluate(parser: argparse.ArgumentParser) -> None:
 def _evaluate(args: argparse.Namespace) -> None:
     from tellapart.evaluation.evaluating import evaluate
 
-    given = {name: getattr(args, name) for name in ("controls", "batch_size", "results", "leaderboard")}
+    given = {name: getattr(args, name) for name in ("controls", "batch_size", "bf16", "results", "leaderboard")}
     report = evaluate(args.models, args.dataset, args.split, **given)
     if is_main_process():
         print(json.dumps(report) if args.json else format_evaluation(report))

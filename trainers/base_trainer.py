@@ -1,7 +1,6 @@
 """What every trainer here adds to the stock one."""
 
 import logging
-import re
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,11 @@ from transformers.trainer_utils import rotate_checkpoints
 from tellapart.data_builders.batching import token_counts
 from tellapart.trainers import checkpoints, publishing
 from tellapart.trainers.arguments import TellapartArguments
+from tellapart.trainers.backbone_settings import in_backbone, prepare_backbone
 from tellapart.trainers.callbacks import FreezeEncoder, Progress, SaveAndStop, validation_scores
 from tellapart.trainers.sampler import LengthGroupedOrder
 
 logger = logging.getLogger(__name__)
-
-_LAYER_NUMBER = re.compile(r"encoder\.(?:layers?|block)\.(\d+)\.|transformer\.layer\.(\d+)\.")
 
 
 class TellapartTrainer(Trainer):
@@ -40,11 +38,11 @@ class TellapartTrainer(Trainer):
         **kwargs: Any,
     ) -> None:
         self.dataset_folder = dataset_folder
-        _freeze_for_good(model, args)
+        prepare_backbone(model, args)
         kwargs.setdefault("data_collator", processing_class)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         self.model_accepts_loss_kwargs = False
-        trainable = [value for name, value in model.named_parameters() if value.requires_grad and _in_backbone(name)]
+        trainable = [value for name, value in model.named_parameters() if value.requires_grad and in_backbone(name)]
         self._freezer = FreezeEncoder(trainable)
         for stock in (PrinterCallback, ProgressCallback):
             self.remove_callback(stock)
@@ -118,7 +116,7 @@ class TellapartTrainer(Trainer):
             args, groups = self.args, dict[tuple[float, float], list[nn.Parameter]]()
             for name, parameter in (model or self.model).named_parameters():
                 if parameter.requires_grad:
-                    pretrained = _in_backbone(name) and "lora_" not in name
+                    pretrained = in_backbone(name) and "lora_" not in name
                     rate = args.learning_rate if pretrained else args.new_layers_learning_rate
                     groups.setdefault((rate, args.weight_decay * (parameter.ndim > 1)), []).append(parameter)
             grouped = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
@@ -170,17 +168,3 @@ class TellapartTrainer(Trainer):
             checkpoints.mark_whole(path, is_last=self.control.should_training_stop)
             best = self.state.best_model_checkpoint
             rotate_checkpoints(output_dir=self.args.output_dir, save_total_limit=limit, best_model_checkpoint=best)
-
-
-def _in_backbone(name: str) -> bool:
-    return "task_layers" not in name
-
-
-def _freeze_for_good(model: Any, args: TellapartArguments) -> None:
-    if args.freeze_embeddings:
-        model.get_input_embeddings().requires_grad_(False)
-    for name, parameter in model.named_parameters():
-        layer = _LAYER_NUMBER.search(name) if _in_backbone(name) else None
-        in_frozen_layer = layer is not None and int(layer[1] or layer[2]) < args.freeze_layers
-        if in_frozen_layer or (args.freeze_layers and ".embeddings." in name):
-            parameter.requires_grad_(False)

@@ -3,6 +3,7 @@
 import gc
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,9 @@ def run_recipe(recipe: Recipe, dataset: DatasetFolder, out: Path, sources: Sourc
             model.save_pretrained(parts["adapter"])
         model = model.merge_and_unload()
     trained = LoadedModel(model.eval(), trainer.processing_class)
-    results = task.finish(trained)
+    # Token by token, casting the weights again costs a generator more than it saves.
+    with trainer.accelerator.autocast() if recipe.run.model in CHOICE_MODELS else nullcontext():
+        results = task.finish(trained)
     if args.should_save:
         seen = {*row_digests(task.train), *(start.trained_questions if start else ())}
         manifest = describe_run(task, trainer, start) | facts | {"results": results, "run": run}

@@ -16,6 +16,7 @@ class RetrievalSettings:
     prune: str = "structure"
     max_path_length: int = 1
     max_triples: int = 2
+    facts: str = "shortest"
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -24,3 +25,7 @@ class RetrievalSettings:
                 raise InputError(f"{flag} is {getattr(self, name)}. Give a number from {least} to {most:,}.")
         if self.prune not in ("structure", "random"):
             raise InputError(f'--prune is "{self.prune}". Give structure or random.')
+        if self.facts not in ("shortest", "contrastive"):
+            raise InputError(f'--facts is "{self.facts}". Give shortest or contrastive.')
+        if self.facts == "contrastive" and self.max_path_length > 1:
+            raise InputError("--facts contrastive compares single edges. Leave --max-path-length out.")

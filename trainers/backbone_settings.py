@@ -1,0 +1,47 @@
+"""The training arguments that act on the backbone itself: freezing and dropout."""
+
+import logging
+import re
+from typing import Any
+
+from torch import nn
+
+from tellapart.trainers.arguments import TellapartArguments
+
+logger = logging.getLogger(__name__)
+
+_LAYER_NUMBER = re.compile(r"(?:encoder|transformer|backbone)\.(?:layers?|block)\.(\d+)\.")
+# Position tables that every layer shares would drag the gradient through the frozen layers too.
+_BELOW_THE_LAYERS = re.compile(r"\.embeddings\.|encoder\.(?:relative_attention_bias|rel_embeddings|LayerNorm)\.")
+
+
+def in_backbone(name: str) -> bool:
+    return "task_layers" not in name
+
+
+def prepare_backbone(model: Any, args: TellapartArguments) -> None:
+    if args.freeze_embeddings:
+        model.get_input_embeddings().requires_grad_(False)
+    if args.freeze_layers:
+        _freeze_lowest(model, args.freeze_layers)
+    if args.backbone_dropout is not None:
+        _set_dropout(model.backbone, args.backbone_dropout)
+
+
+def _freeze_lowest(model: nn.Module, count: int) -> None:
+    parameters = {name: parameter for name, parameter in model.named_parameters() if in_backbone(name)}
+    layers = {name: int(match[1]) for name in parameters if (match := _LAYER_NUMBER.search(name))}
+    if not layers:
+        logger.warning("This backbone has no separate layers to freeze, so freeze_layers holds only its embeddings.")
+    for name, parameter in parameters.items():
+        if layers.get(name, count) < count or _BELOW_THE_LAYERS.search(name):
+            parameter.requires_grad_(False)
+
+
+def _set_dropout(backbone: nn.Module, rate: float) -> None:
+    for module in backbone.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = rate
+        for name, value in vars(module).items():
+            if name.endswith("dropout") and isinstance(value, float):  # BART and T5 keep bare rates.
+                setattr(module, name, rate)

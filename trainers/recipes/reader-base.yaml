@@ -1,0 +1,3 @@
+# CPACE's reader on retrieved triples, with no generator, on the encoder and schedule of text-base.
+extends: text-base
+knowledge: [triples]
