@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from datasets.builder import Key
 from tellapart.data_builders.coverage import Coverage, warn_of_shared_questions
 from tellapart.data_builders.dataset_folder import write_dataset
 from tellapart.data_builders.knowledge.opening import GraphLike, open_graph
+from tellapart.data_builders.knowledge.passages import as_passage
 from tellapart.data_builders.knowledge.settings import RetrievalSettings
 from tellapart.data_builders.leaks import refuse_seen
 from tellapart.data_builders.public_sets import source_name
@@ -67,15 +68,18 @@ class KnowledgeBuilder(RowsBuilder):
         settings: RetrievalSettings | None = None,
         recognizer: str | Path | None = None,
         explanations: Sequence[str | Path] = (),
+        oracle: str | None = None,
         options: TableOptions | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
         if explanations:
             splits = fill_references(splits, explanations, options).splits
-        self._splits, self._source = splits, source
+        self._settings = settings or RetrievalSettings()
+        if oracle:
+            splits = _with_gold_facts(splits, oracle, self._settings)
+        self._splits, self._source, self._oracle = splits, source, oracle
         self._references = [*map(source_name, explanations)]
         self._graph = open_graph(graph, options)
-        self._settings = settings or RetrievalSettings()
         self._recognizer = ModelFolder(recognizer).require("recognizer") if recognizer else None
         self._digests = {
             name: [question_digest(q.question, q.choices) for q in split] for name, split in splits.items()
@@ -98,7 +102,7 @@ class KnowledgeBuilder(RowsBuilder):
         check_replaceable(out, "dataset")
         graph = {key: value for key, value in self._graph._manifest.items() if key not in ("files", "kind")}
         facts: dict[str, Any] = {"questions": self._source, "graph": graph, "build": asdict(self._settings)}
-        facts["references"] = self._references
+        facts["references"], facts["oracle"] = self._references, self._oracle
         facts["versions"] = {package: version(package) for package in ("tellapart", "datasets", "spacy")}
         parts = {"graph": self._graph.folder}
         if self._recognizer:
@@ -132,6 +136,31 @@ class KnowledgeBuilder(RowsBuilder):
         from tellapart.data_builders.recognition import recognize_concepts
 
         return partial(recognize_concepts, self._recognizer.load(processes().device))
+
+
+def _with_gold_facts(
+    splits: Mapping[str, Sequence[Question]], oracle: str, settings: RetrievalSettings
+) -> dict[str, list[Question]]:
+    """Each question's annotated facts as its passage. QASC's `combinedfact` would all but state the answer."""
+    if oracle != "gold_facts":
+        raise InputError(f'--oracle is "{oracle}". Give gold_facts.')
+    if settings.passages:
+        raise InputError("--oracle gold_facts and --passages both fill `context`. Give one of them.")
+    facts = {
+        name: [as_passage([question.annotations.get(key, "") for key in ("fact1", "fact2")]) for question in split]
+        for name, split in splits.items()
+    }
+    if not any(map(any, facts.values())):
+        raise InputError(
+            "No question has a gold fact (fact1). QASC has them, and so do OpenBookQA's files named *_complete.jsonl."
+        )
+    for name, texts in facts.items():
+        if not all(texts):
+            logger.warning(f"{texts.count(''):,} questions of {name} have no gold fact.")
+    return {
+        name: [replace(it, context=f"{it.context} {text}".strip()) for it, text in zip(split, facts[name], strict=True)]
+        for name, split in splits.items()
+    }
 
 
 class QuestionsBuilder(KnowledgeBuilder):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any
 
@@ -47,7 +48,8 @@ class RowPreparer:
     def adapted(self, rows: list[Row], dataset: DatasetFolder) -> list[Row]:
         """A dataset's rows, with the columns made again that the model's own recognizer and generator did not make."""
         own, theirs = self._model.manifest["dataset"], dataset.manifest
-        if differing := [f"{key} {value}" for key, value in own["build"].items() if theirs["build"][key] != value]:
+        built = asdict(dataset.settings)
+        if differing := [f"{key} {value}" for key, value in asdict(self._settings).items() if built[key] != value]:
             logger.warning(
                 f"{self._model.name} trained with {', '.join(differing)}, which {dataset.name} does not have."
             )

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +62,8 @@ def row_batches(
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(questions), _BATCH_SIZE):
-            linked = _link(questions[start : start + _BATCH_SIZE], graph, recognize)
+            batch = [_with_passages(it, graph, settings.passages) for it in questions[start : start + _BATCH_SIZE]]
+            linked = _link(batch, graph, recognize)
             pending.append(pool.submit(_retrieve, linked, graph, settings))
             if len(pending) > threads:
                 yield pending.popleft().result()
@@ -84,6 +86,12 @@ class _Linked(NamedTuple):
     for_facts: list[LinkedChoice]
     concepts: list[list[str]]
     definitions: list[list[str]]
+
+
+def _with_passages(question: Question, graph: KnowledgeGraph, count: int) -> Question:
+    if question.context or not count:
+        return question
+    return replace(question, context=graph._passages.search(question.question, question.choices, count))
 
 
 def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recognize | None) -> _Linked:

@@ -21,6 +21,7 @@ from tellapart.evaluation.siblings import sibling_rule
 from tellapart.evaluation.slices import score_slices
 from tellapart.evaluation.stage_scores import score_generator, score_recognizer
 from tellapart.evaluation.statistics import Scores, calibration_error, ensemble, paired_test, predictions_of
+from tellapart.evaluation.sweep_comparison import compare_sweeps, is_sweep
 from tellapart.hub_cards.model_folder import CHOICE_MODELS, ModelFolder
 from tellapart.storage.errors import InputError
 
@@ -46,14 +47,21 @@ def evaluate(
     bf16: bool = False,
     results: str | Path | None = None,
     leaderboard: str | Path | None = None,
+    trust_remote_code: bool = False,
 ) -> dict[str, Any]:
     """Score a model on a split. Given several, the top level is their ensemble, with `models` and `comparisons`.
 
     `results` and `leaderboard` name CSV files to write. A recognizer or generator is scored by its own metrics.
+    Sweep folders are compared across their seeds, under `sweeps` and `comparisons`.
 
     >>> evaluate("runs/dcrn", "runs/csqa", controls=True)["controls"]["no_edges"]
     """
-    folders, data = open_models(models), DatasetFolder(dataset)
+    names = [models] if isinstance(models, str | Path) else models
+    if any(map(is_sweep, names)):
+        if controls or results or leaderboard:
+            raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
+        return compare_sweeps(names, DatasetFolder(dataset), split)
+    folders, data = open_models(models, trust_remote_code), DatasetFolder(dataset)
     stored = data.split(split)
     digests, labels, rows = row_digests(stored), column(stored, "label"), table_of(stored).to_pylist()
     for folder in folders:
@@ -73,7 +81,7 @@ def evaluate(
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()
         baselines["sibling_rule"] = accuracy_of(sibling_rule(train, rows), labels)["accuracy"]
     reports = [
-        _about(folder, digests, split) | _summary(scores, rows, baselines)
+        _about(folder, data, digests, split) | _summary(scores, rows, baselines)
         for folder, scores in zip(folders, scored, strict=True)
     ]
     together = _Scored(
@@ -94,14 +102,16 @@ def evaluate(
         if max(labels) >= 0
     ]
     summary = _summary(together, rows, baselines)
+    if oracles := [report["oracle"] for report in reports if "oracle" in report]:
+        summary["oracle"] = oracles[0]
     return {"model": "ensemble", "split": split, **summary, "models": reports, "comparisons": comparisons}
 
 
-def open_models(models: ModelNames) -> list[ModelFolder]:
+def open_models(models: ModelNames, trust_remote_code: bool) -> list[ModelFolder]:
     names = [models] if isinstance(models, str | Path) else models
     if not names:
         raise InputError("No model was given. Give a model folder or a Hub id.")
-    return [ModelFolder(name) for name in names]
+    return [ModelFolder(name, trust_remote_code) for name in names]
 
 
 def _score(folder: ModelFolder, data: DatasetFolder, rows: list[Row], controls: bool, batch_size: int) -> _Scored:
@@ -121,11 +131,13 @@ def _score_stage(folder: ModelFolder, data: DatasetFolder, rows: list[Row]) -> d
     return score_recognizer(folder.load(processes().device), rows, data)
 
 
-def _about(folder: ModelFolder, digests: Sequence[str], split: str) -> dict[str, Any]:
+def _about(folder: ModelFolder, data: DatasetFolder, digests: Sequence[str], split: str) -> dict[str, Any]:
     if seen := count_seen(folder, digests):
         logger.warning(f"{folder.name} trained on {seen:,} of the {len(digests):,} questions of {split}.")
     about = {"model": folder.name, "split": split, "overlap": seen}
-    return about | {key: folder.manifest[key] for key in ("oracle", "explanation_protocol") if folder.manifest.get(key)}
+    caveats = {"oracle": folder.manifest.get("oracle") or data.manifest.get("oracle")}
+    caveats["explanation_protocol"] = folder.manifest.get("explanation_protocol")
+    return about | {key: value for key, value in caveats.items() if value}
 
 
 def _summary(scored: _Scored, rows: list[Row], baselines: dict[str, float]) -> dict[str, Any]:

@@ -79,6 +79,8 @@ def _build_command(dataset: Mapping[str, Any]) -> str:
         words += [it for split in dataset["splits"] for it in (f"--{split}", questions["files"].get(split, "FILE"))]
     words += ["--graph", "GRAPH", "--out", "OUT"]
     words += [it for key, value in dataset["build"].items() for it in (f"--{key.replace('_', '-')}", str(value))]
+    if dataset.get("oracle"):
+        words += ["--oracle", dataset["oracle"]]
     if "recognizer" in dataset:
         words += ["--recognizer", "RECOGNIZER"]
     if dataset.get("references"):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tellapart.hub_cards.cards import write_model_card
+from tellapart.hub_cards.model_code import load_model_class, shipped_code, write_code
 from tellapart.storage.digests import digest_files
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import (
@@ -42,8 +43,8 @@ class LoadedModel(NamedTuple):
 class ModelFolder:
     """A trained model, by path or Hub id. Weights are read only by `load`."""
 
-    def __init__(self, name: str | Path) -> None:
-        self.name = str(name)
+    def __init__(self, name: str | Path, trust_remote_code: bool = False) -> None:
+        self.name, self._trusted = str(name), trust_remote_code
         self.path = locate_folder(name, "model")
         self.manifest = read_manifest(self.path, "model")
         self.kind: str = self.manifest["model"]
@@ -56,7 +57,7 @@ class ModelFolder:
 
     def part(self, kind: str) -> "ModelFolder | None":
         """The recognizer or generator that this folder holds, if any."""
-        return ModelFolder(self.path / kind) if folder_kind(self.path / kind) else None
+        return ModelFolder(self.path / kind, self._trusted) if folder_kind(self.path / kind) else None
 
     def require(self, *kinds: str) -> "ModelFolder":
         """This model if it is one of `kinds`, or else the one that it holds."""
@@ -71,13 +72,23 @@ class ModelFolder:
         """The digests of the questions that it trained on."""
         return frozenset(read_json(self.path / TRAINED_QUESTIONS)["digests"])
 
-    def load(self, device: "torch.device | None" = None) -> LoadedModel:
-        """The installed classes with this folder's weights, ready to infer. No code in the folder runs."""
+    def load(self, device: "torch.device | None" = None, model_class: Any = None) -> LoadedModel:
+        """The installed classes with this folder's weights, ready to infer. Its own code runs only if trusted."""
         from tellapart.modeling.registration import KINDS
 
         check_whole(self.path, "model", [".safetensors"])
         kind = KINDS[self.kind]
-        return LoadedModel(kind.model.from_pretrained(self.path).to(device), kind.processor.from_pretrained(self.path))
+        model = (model_class or self._model_class(kind.model)).from_pretrained(self.path).to(device)
+        return LoadedModel(model, kind.processor.from_pretrained(self.path, trust_remote_code=False))
+
+    def _model_class(self, installed: Any) -> Any:
+        if not (own := self.manifest.get("model_class")):
+            return installed
+        if not self._trusted:
+            raise InputError(
+                f"{self.name} has code of its own, {own}. Read that file, then give --trust-remote-code to run it."
+            )
+        return load_model_class(str(self.path / Path(own).name), self.kind)
 
 
 def export_model(
@@ -88,12 +99,14 @@ def export_model(
     parts: Mapping[str, Path],
 ) -> None:
     """Write a whole model folder. `parts` are folders to hold, such as the graph, by the name that they get."""
+    from tellapart.modeling.code_digests import digest_code
     from tellapart.modeling.registration import KINDS, kind_of
 
     kind, config = kind_of(trained.model), trained.model.config
-    model_class = type(trained.model)
-    reference = f"{model_class.__module__.rpartition('.')[2]}.{model_class.__name__}"
-    config.auto_map = {auto_class.__name__: reference for auto_class in KINDS[kind].auto_classes}
+    code = shipped_code(*trained)
+    config.code_digests = {name: digest_code(source) for name, source in code.items()}
+    config.auto_map = {auto_class.__name__: _reference(trained.model) for auto_class in KINDS[kind].auto_classes}
+    config.auto_map["AutoConfig"] = _reference(config)
     answers = kind in CHOICE_MODELS
     if answers:
         task = {
@@ -105,9 +118,10 @@ def export_model(
     with replacing_folder(out, "model", keep=WORK_FOLDERS) as staging:
         trained.model.save_pretrained(staging)
         trained.processor.save_pretrained(staging)
+        write_code(staging, code)
         if answers:
             shutil.copyfile(_PIPELINE, staging / _PIPELINE.name)
-        for weights in staging.glob("*.safetensors"):  # They are written for their owner's eyes only.
+        for weights in staging.glob("model*.safetensors"):  # They are written for their owner's eyes only.
             shutil.copymode(staging / "config.json", weights)
         write_text(staging / TRAINED_QUESTIONS, json.dumps({"digests": sorted(trained_questions)}))
         for name, folder in parts.items():
@@ -115,6 +129,7 @@ def export_model(
         manifest = {
             **facts,
             "model": kind,
+            "model_class": getattr(trained.model, "model_class", None),
             "backbone": config.backbone_name,
             "digest": digest_files([*staging.glob("*.safetensors"), *_settings_files(staging)]),
         }
@@ -128,6 +143,10 @@ def link_stored(source: Path, target: Path) -> None:
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         link_file(source / name, target / name)
+
+
+def _reference(instance: Any) -> str:
+    return f"{type(instance).__module__.rpartition('.')[2]}.{type(instance).__name__}"
 
 
 def _settings_files(folder: Path) -> list[Path]:

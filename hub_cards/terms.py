@@ -57,6 +57,8 @@ def _of_dataset(dataset: Mapping[str, Any], holds_rows: bool) -> Iterator[Terms]
     yield Terms(f"Graph: {graph['source']}", graph["license"], graph["credit"])
     if credit := graph["dictionary_credit"]:
         yield Terms("Definitions", "cc-by-sa-4.0" if "CC BY-SA 4.0" in credit else None, credit)
+    if corpus := graph.get("corpus"):
+        yield Terms(f"Passages: {corpus['file']}", None, "That file's own terms apply.")
     if "benchmark" in questions:
         yield Terms(f"Questions: {questions['title']}", questions["license"], questions["credit"])
     else:

@@ -75,6 +75,10 @@ def plan_upload(folder: str | Path, *, public: bool = False, without_graph: bool
         names, manifest = [name for name in names if name not in graph_files], manifest | {"without_graph": True}
     if public:
         refuse_forbidden(manifest.get("dataset", manifest), kind, with_graph=not graph_files.isdisjoint(names))
+        if "node_vectors.safetensors" in names and not manifest["dataset"]["graph"]["redistributable"]:
+            raise InputError(
+                "The model's node vectors name every node of a graph that may not be redistributed. Push it privately."
+            )
     for name in names:
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or not (folder / name).is_file():
             raise InputError(f"{folder} lacks {name}, which its {MANIFEST} lists. Copy it again, or make it again.")

@@ -27,6 +27,7 @@ _MODULES = {
     "trainers.choice_trainer": ["ChoiceTrainer"],
     "trainers.generator_task": ["GeneratorTrainer"],
     "trainers.recognizer_task": ["RecognizerTrainer"],
+    "trainers.sweeping": ["sweep"],
     "trainers.training": ["train"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

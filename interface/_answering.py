@@ -113,13 +113,14 @@ def predict(
     graph: GraphLike | None = None,
     options: TableOptions | None = None,
     batch_size: int = BATCH_SIZE,
+    trust_remote_code: bool = False,
 ) -> list[dict[str, Any]]:
     """Answer a file, `Dataset`, DataFrame or list of questions with one model or an ensemble, without evidence.
 
     >>> predict("runs/dcrn", [{"question": "Where do fish live?", "choices": ["desert", "river"]}])[0]["answer"]
     'river'
     """
-    folders, records = open_models(models), read_questions(questions, options)
+    folders, records = open_models(models, trust_remote_code), read_questions(questions, options)
     opened = open_graph(graph, options) if graph else None
     members = [_probabilities(Answerer(folder, opened), records, batch_size) for folder in folders]
     return [{"id": it.id} | result(it.choices, scores) for it, scores in zip(records, ensemble(members), strict=True)]

@@ -7,8 +7,9 @@ from importlib.metadata import version
 from tellapart._data_commands import add_build, add_check, add_graph
 from tellapart._model_commands import add_ask, add_evaluate, add_explain, add_predict
 from tellapart._push_command import add_push
+from tellapart._rating_commands import add_ratings, add_sheet
 from tellapart.storage.console import run_command
-from tellapart.trainers.command import add_train_arguments, run_train
+from tellapart.trainers.command import add_sweep_arguments, add_train_arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +25,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         # argparse drops a question or choices that follow a flag.
         typed = [*([] if args.question is None else [args.question]), *args.choices, *further]
         args.question, args.choices, args.further = next(iter(typed), None), typed[1:], []
-    if args.further and args.run is not run_train:
+    if args.further and "takes_fields" not in args:
         parser.error(f"unrecognized arguments: {' '.join(args.further)}")
     return args
 
@@ -45,21 +46,19 @@ def _demo(args: argparse.Namespace) -> None:
     run_demo(args, run)
 
 
-def _add_train(parser: argparse.ArgumentParser) -> None:
-    add_train_arguments(parser)
-    parser.set_defaults(run=run_train)
-
-
 _COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], str]] = {
     "demo": (_add_demo, "run every step on a small invented world"),
     "graph": (add_graph, "compile triples into a graph folder"),
     "check": (add_check, "show a file's questions as they are read"),
     "build": (add_build, "attach knowledge to questions, into a dataset folder"),
-    "train": (_add_train, "train a recipe on a dataset, into a model folder"),
+    "train": (add_train_arguments, "train a recipe on a dataset, into a model folder"),
+    "sweep": (add_sweep_arguments, "train and score a recipe over seeds, a grid and folds"),
     "explain": (add_explain, "attach a generated explanation to every row of a dataset"),
     "evaluate": (add_evaluate, "score models on a split, and test whether the graph helped"),
     "predict": (add_predict, "answer a file of questions, as JSON lines"),
     "ask": (add_ask, "answer a typed question, with evidence"),
+    "sheet": (add_sheet, "write a blinded sheet of explanations for people to rate"),
+    "ratings": (add_ratings, "summarise filled-in sheets, with the raters' agreement"),
     "push": (add_push, "upload a dataset or model folder to the Hub, privately unless told"),
 }
 

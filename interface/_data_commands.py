@@ -18,6 +18,9 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dictionary", metavar="PATH|wordnet", help="a WordNet folder, kaikki.org JSONL or a term, definition table"
     )
+    parser.add_argument("--corpus", metavar="FILE", help="passages, one a line, for `build --passages`")
+    parser.add_argument("--node-vectors", choices=("mentions", "names"), help="compute the DCRN paper's node vectors")
+    parser.add_argument("--encoder", metavar="MODEL", help="the encoder of --node-vectors")
     parser.add_argument("--license", metavar="ID", help="the graph's licence as a Hub id, such as cc-by-4.0")
     add_table_flags(parser)
     parser.set_defaults(run=_graph)
@@ -26,7 +29,8 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
 def _graph(args: argparse.Namespace) -> None:
     from tellapart.data_builders.knowledge.compiler import compile_graph
 
-    given = {name: getattr(args, name) for name in ("preset", "nodes", "dictionary", "license")}
+    flags = ("preset", "nodes", "dictionary", "corpus", "node_vectors", "encoder", "license")
+    given = {name: getattr(args, name) for name in flags}
     compile_graph(args.source, args.out, options=table_options(args), **given)
 
 
@@ -60,6 +64,8 @@ def add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-path-length", type=int, metavar="1", help="the most edges on a path of `triples`")
     parser.add_argument("--max-triples", type=int, metavar="2", help="the most paths in a choice's `triples`")
     parser.add_argument("--facts", choices=("shortest", "contrastive"), help="how `triples` are picked (shortest)")
+    parser.add_argument("--passages", type=int, metavar="0", help="how many of the graph's corpus go into `context`")
+    parser.add_argument("--oracle", choices=("gold_facts",), help="put the annotated facts into `context`")
     parser.add_argument("--recognizer", metavar="MODEL", help="finds `concepts`; without one, the linker ranks them")
     parser.add_argument(
         "--explanations", nargs="+", action="extend", default=[], metavar="F", help="fills `reference_explanation`"
@@ -75,7 +81,7 @@ def _build(args: argparse.Namespace) -> None:
     given = {
         field.name: value for field in fields(RetrievalSettings) if (value := getattr(args, field.name)) is not None
     }
-    shared = {name: getattr(args, name) for name in ("graph", "recognizer", "explanations")}
+    shared = {name: getattr(args, name) for name in ("graph", "recognizer", "explanations", "oracle")}
     shared |= {"settings": RetrievalSettings(**given), "options": table_options(args)}
     check_replaceable(Path(args.out), "dataset")
     from tellapart.data_builders.builders import BenchmarkBuilder, QuestionsBuilder

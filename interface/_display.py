@@ -31,15 +31,57 @@ def format_answer(choices: Sequence[str], answered: Mapping[str, Any]) -> str:
     return _joined(lines)
 
 
+def format_ratings(summary: Mapping[str, Any]) -> str:
+    def cells(values: Mapping[str, float | None], form: str) -> str:
+        return "".join(f"{'-' if it is None else format(it, form):>16}" for it in values.values())
+
+    lines = ["".join(f"{name:>16}" for name in summary["alpha"])]
+    lines += [f"{cells(shares, '.1%')}  {name}" for name, shares in summary["systems"].items()]
+    return _joined([*lines, f"{cells(summary['alpha'], '.2f')}  Krippendorff's alpha (raters: {summary['raters']})"])
+
+
 def format_evaluation(report: Mapping[str, Any]) -> str:
+    if "sweeps" in report:
+        return _joined(_sweep_lines(report))
     lines = [line for one in (*report.get("models", ()), report) for line in _model_lines(one)]
     for pair in report.get("comparisons", ()):
-        noise = ", within noise" if pair["p_value"] >= 0.05 else ""
         lines.append(
             f"{pair['first']} against {pair['second']}: {100 * pair['difference']:+.1f} points "
-            f"(paired p = {pair['p_value']:.2g}{noise})"
+            f"(paired {_verdict(pair)})"
         )
     return _joined(lines)
+
+
+def _sweep_lines(report: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for one in report["sweeps"]:
+        spread = "" if one["std"] is None else f" ± {100 * one['std']:.1f}"
+        lines += [
+            f"{one['model']} on {one['split']}: {one['accuracy']:.1%}{spread} (seeds: {len(one['by_seed'])})",
+            f"  {'row, chosen on dev':<22}{one['row']}",
+            f"  {'ensemble':<22}{_accuracy(one['ensemble'])}",
+            *_caveats(one),
+        ]
+    for pair in report["comparisons"]:
+        over_seeds = "the seeds show no spread to test" if pair["p_value"] is None else f"over seeds {_verdict(pair)}"
+        lines.append(
+            f"{pair['first']} against {pair['second']}: {100 * pair['difference']:+.1f} points ({over_seeds}; "
+            f"ensembles' paired {_verdict(pair['ensembles'])})"
+        )
+    return lines
+
+
+def _verdict(test: Mapping[str, Any]) -> str:
+    return f"p = {test['p_value']:.2g}" + ", within noise" * (test["p_value"] >= 0.05)
+
+
+def _caveats(report: Mapping[str, Any]) -> list[str]:
+    lines = []
+    if "oracle" in report:
+        lines.append(f"  This is an oracle: it reads {report['oracle']}, which gives the answer away.")
+    if "explanation_protocol" in report:
+        lines.append(f"  {'explanation protocol':<22}{report['explanation_protocol']}")
+    return lines
 
 
 def _model_lines(report: Mapping[str, Any]) -> list[str]:
@@ -57,10 +99,7 @@ def _model_lines(report: Mapping[str, Any]) -> list[str]:
     lines = [f"{title}: {_accuracy(report)}"]
     if "linker_accuracy" in report:
         return [*lines, f"  The linker's top three: {report['linker_accuracy']:.1%}"]
-    if "oracle" in report:
-        lines.append(f"  This is an oracle: it reads {report['oracle']}, which gives the answer away.")
-    if "explanation_protocol" in report:
-        lines.append(f"  {'explanation protocol':<22}{report['explanation_protocol']}")
+    lines += _caveats(report)
     lines.append(f"  {'calibration error':<22}{report['calibration_error']:.1%}")
     lines += [f"  {name:<22}{_accuracy(scores)}" for name, scores in report["slices"].items() if scores["n"]]
     if "controls" in report:

@@ -31,7 +31,7 @@ def _explain(args: argparse.Namespace) -> None:
 
 
 def add_evaluate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("models", nargs="+", metavar="MODEL", help="several are compared in pairs, and as an ensemble")
+    parser.add_argument("models", nargs="+", metavar="MODEL", help="several are compared in pairs; so are sweeps")
     parser.add_argument("--dataset", required=True, metavar="DIR")
     parser.add_argument("--split", default="validation", help="train, validation (the default) or test")
     parser.add_argument("--controls", action="store_true", help="also score with the graph or the question spoilt")
@@ -40,13 +40,17 @@ def add_evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--results", metavar="FILE.csv", help="write a line for each question")
     parser.add_argument("--leaderboard", metavar="FILE.csv", help="write id,letter lines")
     _add_batch_size(parser, 16)
+    _add_trust(parser)
     parser.set_defaults(run=_evaluate)
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     from tellapart.evaluation.evaluating import evaluate
 
-    given = {name: getattr(args, name) for name in ("controls", "batch_size", "bf16", "results", "leaderboard")}
+    given = {
+        name: getattr(args, name)
+        for name in ("controls", "batch_size", "bf16", "results", "leaderboard", "trust_remote_code")
+    }
     report = evaluate(args.models, args.dataset, args.split, **given)
     if is_main_process():
         print(json.dumps(report) if args.json else format_evaluation(report))
@@ -59,6 +63,7 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--leaderboard", metavar="FILE.csv", help="also write id,letter lines")
     _add_batch_size(parser, 16)
     add_table_flags(parser)
+    _add_trust(parser)
     parser.set_defaults(run=_predict)
 
 
@@ -66,7 +71,8 @@ def _predict(args: argparse.Namespace) -> None:
     from tellapart._answering import predict
     from tellapart.evaluation.result_files import write_leaderboard
 
-    results = predict(args.models, args.file, graph=args.graph, options=table_options(args), batch_size=args.batch_size)
+    given = {name: getattr(args, name) for name in ("graph", "batch_size", "trust_remote_code")}
+    results = predict(args.models, args.file, options=table_options(args), **given)
     if is_main_process():
         for result in results:
             print(json.dumps(result))
@@ -82,6 +88,7 @@ def add_ask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--graph", metavar="DIR", help=_GRAPH_HELP)
     parser.add_argument("--report", metavar="FILE.html", help="write a page that shows the reasoning")
     parser.add_argument("--json", action="store_true", help="print what the pipeline returns")
+    _add_trust(parser)
     parser.set_defaults(run=_ask)
 
 
@@ -95,7 +102,7 @@ def _ask(args: argparse.Namespace) -> None:
     from tellapart._answering import Answerer
     from tellapart.hub_cards.model_folder import ModelFolder
 
-    answerer = Answerer(ModelFolder(args.model), args.graph)
+    answerer = Answerer(ModelFolder(args.model, args.trust_remote_code), args.graph)
 
     def answer(question: Any) -> None:
         (row,) = answerer.rows([question])
@@ -124,6 +131,10 @@ def _prompted() -> Iterator[dict[str, Any]]:
     print("Type a question, then one choice a line, then an empty line. An empty question ends.", file=sys.stderr)
     while question := line("Question: "):
         yield {"question": question, "choices": list(iter(lambda: line("  Choice: "), ""))}
+
+
+def _add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trust-remote-code", action="store_true", help="run the `model_class` in a model's folder")
 
 
 def _add_batch_size(parser: argparse.ArgumentParser, default: int) -> None:

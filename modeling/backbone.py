@@ -7,11 +7,16 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, initialization
 
+from .code_digests import warn_of_other_code
+
 FORMAT_VERSION = 1
 
 
 class BackboneConfig(PreTrainedConfig):
-    """`text_config` describes the backbone, and `backbone_name` says where its first weights came from."""
+    """`text_config` describes the backbone, and `backbone_name` says where its first weights came from.
+
+    `code_digests` are those of the files that the model was exported with.
+    """
 
     sub_configs = {"text_config": AutoConfig}
 
@@ -20,6 +25,7 @@ class BackboneConfig(PreTrainedConfig):
         text_config: PreTrainedConfig | dict[str, Any] | None = None,
         backbone_name: str = "",
         format_version: int = FORMAT_VERSION,
+        code_digests: dict[str, str] | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -31,6 +37,7 @@ class BackboneConfig(PreTrainedConfig):
         self.text_config = AutoConfig.for_model(**fields)
         self.backbone_name = backbone_name
         self.format_version = format_version
+        self.code_digests = code_digests or {}
         super().__init__(**kwargs)
 
 
@@ -54,6 +61,13 @@ class BackboneModel(PreTrainedModel):
         backbone.config._name_or_path = ""
         model.backbone, model.config.text_config = backbone, backbone.config
         return model.train()
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(*args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded  # With `output_loading_info`.
+        warn_of_other_code(model.config.code_digests, model.name_or_path)
+        return loaded
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()

@@ -10,6 +10,7 @@ class DcrnConfig(ReaderConfig):
     """
     Args:
         relations: The names of the relations that the model has weights for.
+        node_vector_size: The width of the processor's node vectors, or 0 to average the backbone's word embeddings.
         num_layers: Discrepancy reconstruction layers.
         graph_heads, text_heads, cross_heads: Attention heads of GSC, TSC and cross-modal conditioning.
         routing_coefficient: Where the weights of the reconstruction in Eq. 8 start.
@@ -23,6 +24,7 @@ class DcrnConfig(ReaderConfig):
     def __init__(
         self,
         relations: Sequence[str] = (),
+        node_vector_size: int = 0,
         num_layers: int = 5,
         graph_heads: int = 4,
         text_heads: int = 8,
@@ -40,6 +42,7 @@ class DcrnConfig(ReaderConfig):
         **kwargs: Any,
     ) -> None:
         self.relations = list(relations)
+        self.node_vector_size = node_vector_size
         self.num_layers = num_layers
         self.graph_heads = graph_heads
         self.text_heads = text_heads

@@ -109,7 +109,7 @@ class DcrnModel(BackboneModel):
 
     def __init__(self, config: DcrnConfig) -> None:
         super().__init__(config)
-        self.task_layers = DcrnReasoner(config, node_feature_size=self.get_input_embeddings().weight.shape[1])
+        self.task_layers = DcrnReasoner(config, config.node_vector_size or self.get_input_embeddings().weight.shape[1])
         self.post_init()
 
     def forward(
@@ -130,11 +130,12 @@ class DcrnModel(BackboneModel):
         labels: Tensor | None = None,
         encoded: Tensor | None = None,
         edge_bias: Tensor | None = None,
+        node_vectors: Tensor | None = None,
     ) -> DcrnOutput:
         """`encoded` stands in for the backbone's output, so that one text can be tried against many graphs."""
         if encoded is None:
             encoded = self.encode(input_ids, attention_mask, token_type_ids)  # Eq. 1
-        node_features = self.name_vectors(name_token_ids, name_offsets)[node_names]
+        node_features = self.name_vectors(name_token_ids, name_offsets, node_vectors)[node_names]
         graphs = GraphBatch(node_mask, node_slots, edge_index, edge_types, edge_bias)
         reasoning = self.task_layers(encoded, attention_mask.bool(), node_features, node_types, graphs)
         scores = reasoning.scores
@@ -150,10 +151,16 @@ class DcrnModel(BackboneModel):
                 loss = loss + self.config.sdc_weight * sdc_loss  # Eq. 14
         return DcrnOutput(loss, logits, sdc_loss, reasoning.token_attention, reasoning.node_attention)
 
-    def name_vectors(self, token_ids: Tensor, offsets: Tensor) -> Tensor:
-        """The mean of the backbone's word embeddings over each name, scaled to unit variance: [names, size]."""
-        means = nn.functional.embedding_bag(token_ids, self.get_input_embeddings().weight.detach(), offsets)
-        return nn.functional.layer_norm(means, means.shape[-1:])
+    def name_vectors(self, token_ids: Tensor, offsets: Tensor, from_table: Tensor | None = None) -> Tensor:
+        """[names, size], at unit variance: the table's, or the mean of the backbone's word embeddings over a name."""
+        embeddings = self.get_input_embeddings().weight.detach()
+        if not self.config.node_vector_size:
+            vectors = nn.functional.embedding_bag(token_ids, embeddings, offsets)
+        elif from_table is None:
+            raise ValueError("This model reads node vectors. Make its inputs with its own processor.")
+        else:
+            vectors = from_table.to(embeddings.dtype)
+        return nn.functional.layer_norm(vectors, vectors.shape[-1:])
 
     def sdc_losses(self, reasoning: Reasoning, choice_mask: Tensor, labels: Tensor) -> Tensor:
         """Eq. 12 for each question: the graph's discrepancy on the right choice, and the text's on the wrong ones."""

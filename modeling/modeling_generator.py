@@ -50,4 +50,17 @@ class GeneratorModel(BackboneModel, GenerationMixin):
     def generate(self, *args: Any, **kwargs: Any) -> Any:
         # The backbone fills unset values from its own settings, which are not the ones that were saved.
         self.backbone.generation_config = self.generation_config
-        return self.backbone.generate(*args, **kwargs)
+        self.backbone._reorder_cache = _reorder_written_tokens
+        attention = self.backbone.config._attn_implementation
+        if self.device.type == "cpu":  # Its fused kernel is several times slower for one token at a time.
+            self.backbone.set_attn_implementation("eager")
+        try:
+            return self.backbone.generate(*args, **kwargs)
+        finally:
+            self.backbone.set_attn_implementation(attention)
+
+
+def _reorder_written_tokens(cache: Any, beams: Tensor) -> Any:
+    """A question's beams all hold the same input, and stock beam search spends most of its time shuffling that too."""
+    cache.self_attention_cache.reorder_cache(beams)
+    return cache

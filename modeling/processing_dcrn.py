@@ -1,13 +1,17 @@
 """Dataset rows to DCRN's inputs."""
 
+import os
+import shutil
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from transformers.utils import cached_file
 
 from .graph_batch import (
     ANSWER_NODE,
@@ -19,11 +23,14 @@ from .graph_batch import (
     QUESTION_NODE,
     SELF_LOOP,
 )
+from .node_table import NODE_TABLE, NodeTable
 from .processing_reader import ReaderProcessor
 from .row_processor import Row
 from .token_layout import length_mask
 
 Integers = NDArray[np.int64]
+
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
 class DcrnProcessor(ReaderProcessor):
@@ -33,6 +40,7 @@ class DcrnProcessor(ReaderProcessor):
 
     Args:
         relations: The model's relations. A row's are matched to them by name; edges of any other are left out.
+        use_node_vectors: Look each name up in the graph's table (B.2), which is saved beside this processor.
     """
 
     def __init__(
@@ -42,9 +50,35 @@ class DcrnProcessor(ReaderProcessor):
         max_length: int = 128,
         knowledge: Sequence[str] = (),
         oracle: str | None = None,
+        use_node_vectors: bool = False,
     ) -> None:
         super().__init__(tokenizer, max_length, knowledge, oracle)
         self.relations = list(relations)
+        self.use_node_vectors = use_node_vectors
+        self._table: NodeTable | None = None
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | Path, **kwargs: Any) -> Self:
+        processor = super().from_pretrained(pretrained_model_name_or_path, **kwargs)
+        if processor.use_node_vectors:
+            options = {name: kwargs[name] for name in _HUB_OPTIONS if name in kwargs}
+            processor.open_node_vectors(cached_file(pretrained_model_name_or_path, NODE_TABLE, **options))
+        return processor
+
+    def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> Any:
+        target = Path(save_directory) / NODE_TABLE
+        if self._table and not (target.exists() and target.samefile(self._table.path)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)  # It may be linked into another folder, which must not change.
+            try:
+                os.link(self._table.path.resolve(), target)
+            except OSError:
+                shutil.copyfile(self._table.path, target)
+        return super().save_pretrained(save_directory, **kwargs)
+
+    def open_node_vectors(self, path: str | Path) -> None:
+        """Use a graph folder's `node_vectors.safetensors`."""
+        self.use_node_vectors, self._table = True, NodeTable(path)
 
     def to_tensors(self, rows: Sequence[Row]) -> dict[str, Any]:
         self.check_columns(rows, ["nodes"])
@@ -66,7 +100,8 @@ class DcrnProcessor(ReaderProcessor):
             "node_slots": np.flatnonzero(node_mask.numpy()),
             **self._edges(rows, sizes, node_types),
         }
-        return {"node_mask": node_mask} | {name: torch.from_numpy(array) for name, array in arrays.items()}
+        tensors = {"node_mask": node_mask} | {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return tensors | {"node_vectors": self._table[list(numbers)]} if self._table else tensors
 
     def _edges(self, rows: Sequence[Row], sizes: Integers, node_types: Integers) -> dict[str, Integers]:
         centres = np.cumsum(sizes) - sizes

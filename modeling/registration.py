@@ -1,9 +1,11 @@
 """The kinds of model, made known to the Auto classes so that the installed package needs no trust_remote_code."""
 
+import sys
 from typing import Any, NamedTuple
 
 from transformers import AutoConfig, AutoModel, AutoModelForMultipleChoice, AutoModelForSeq2SeqLM, AutoProcessor
 
+from .code_digests import source_of
 from .configuration_dcrn import DcrnConfig
 from .configuration_generator import GeneratorConfig
 from .configuration_reader import ReaderConfig
@@ -34,7 +36,7 @@ KINDS = {
 
 
 def kind_of(model: Any) -> str:
-    return model.config.model_type.removeprefix("tellapart-")
+    return model.config.model_type.split("-")[1]
 
 
 for _kind in KINDS.values():
@@ -46,3 +48,8 @@ for _kind in KINDS.values():
     _kind.config.register_for_auto_class()
     _kind.model.register_for_auto_class("AutoModel")
     _kind.processor.register_for_auto_class()
+
+# Read now, so that a file edited during a long run does not ship as the code that trained.
+for _name, _module in list(sys.modules.items()):
+    if _name.startswith(f"{__package__}."):
+        source_of(_module)

@@ -1,4 +1,4 @@
-"""Writing CSV files that people will open in a spreadsheet."""
+"""Writing files that people will open in a spreadsheet."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from tellapart.storage.console import printable
 from tellapart.storage.folders import write_text
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -18,6 +19,24 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([_as_text(cell) for cell in row] for row in rows)
     write_text(path, text.getvalue())
+
+
+def write_workbook(path: Path, rows: Sequence[Sequence[str]], widths: Sequence[int]) -> None:
+    """Every cell is stored as wrapped text, and the header stays in view."""
+    import openpyxl
+    from openpyxl.styles import Alignment
+    from openpyxl.utils import get_column_letter
+
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for number, row in enumerate(rows, 1):
+        for position, text in enumerate(row, 1):
+            cell = sheet.cell(number, position, printable(text))
+            cell.data_type, cell.alignment = "s", Alignment(wrap_text=True, vertical="top")
+    for position, width in enumerate(widths, 1):
+        sheet.column_dimensions[get_column_letter(position)].width = width
+    sheet.freeze_panes = "A2"
+    book.save(path)
 
 
 def _as_text(cell: Any) -> Any:

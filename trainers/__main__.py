@@ -1,14 +1,15 @@
-"""`accelerate launch -m tellapart.trainers RECIPE --dataset DIR --out DIR`."""
+"""`accelerate launch -m tellapart.trainers [sweep] RECIPE --dataset DIR --out DIR`."""
 
 import argparse
 import sys
 
 from tellapart.storage.console import run_command
-from tellapart.trainers.command import add_train_arguments, run_train
+from tellapart.trainers.command import add_sweep_arguments, add_train_arguments
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("accelerate launch -m tellapart.trainers", allow_abbrev=False)
-    add_train_arguments(parser)
-    args, further = parser.parse_known_args()
+    parser = argparse.ArgumentParser("accelerate launch -m tellapart.trainers [sweep]", allow_abbrev=False)
+    is_sweep = sys.argv[1:2] == ["sweep"]
+    (add_sweep_arguments if is_sweep else add_train_arguments)(parser)
+    args, further = parser.parse_known_args(sys.argv[1 + is_sweep :])
     args.further = further
-    sys.exit(run_command(run_train, args))
+    sys.exit(run_command(args.run, args))

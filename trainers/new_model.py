@@ -1,23 +1,28 @@
 """The model and processor that a run starts from."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 from torch import nn
 from transformers import AutoTokenizer
 
+from tellapart.hub_cards.model_code import load_model_class
 from tellapart.hub_cards.model_folder import LoadedModel, ModelFolder
+from tellapart.modeling.node_table import NODE_TABLE
 from tellapart.modeling.registration import KINDS
 from tellapart.storage.errors import InputError
-from tellapart.trainers.recipe import Recipe
+from tellapart.trainers.task import Task
 
 logger = logging.getLogger(__name__)
 
 
-def new_model(recipe: Recipe, relations: Sequence[str], start: ModelFolder | None) -> LoadedModel:
+def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
+    recipe, own = task.recipe, task.recipe.run.model_class
+    model_class = load_model_class(own, recipe.run.model) if own else KINDS[recipe.run.model].model
+    vectors = _node_vectors(task, start)
+    sizes = {"node_vector_size": vectors["size"]} if vectors else {}
     try:
-        return _from_trained(recipe, relations, start) if start else _from_backbone(recipe, relations)
+        made = _from_trained(task, model_class, start) if start else _from_backbone(task, model_class, sizes)
     except InputError:
         raise
     except OSError as error:
@@ -27,6 +32,9 @@ def new_model(recipe: Recipe, relations: Sequence[str], start: ModelFolder | Non
         ) from error
     except ValueError as error:
         raise InputError(f"{recipe.name} on {recipe.run.backbone}: {str(error).splitlines()[0]}") from error
+    if vectors:
+        made.processor.open_node_vectors(task.dataset.graph.folder / NODE_TABLE)
+    return made
 
 
 def with_lora(model: Any, rank: int) -> Any:
@@ -44,10 +52,31 @@ def with_lora(model: Any, rank: int) -> Any:
     return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets, modules_to_save=kept))
 
 
-def _from_backbone(recipe: Recipe, relations: Sequence[str]) -> LoadedModel:
+def _node_vectors(task: Task, start: ModelFolder | None) -> dict[str, Any] | None:
+    """What the graph's manifest says of its node vectors, if the model is to read them."""
+    wanted = task.recipe.fields.get("use_node_vectors")
+    vectors = task.dataset.manifest["graph"].get("node_vectors") if wanted else None
+    if wanted and not vectors:
+        raise InputError(
+            f"{task.recipe.name} reads node vectors, and the graph of {task.dataset.name} has none. Make the graph "
+            "with --node-vectors and --encoder and build again, or give --use_node_vectors false."
+        )
+    if start:
+        had = start.manifest["dataset"]["graph"]["node_vectors"] if (start.path / NODE_TABLE).exists() else None
+        before, now = (f"{it['method']} under {it['encoder']}" if it else "word embeddings" for it in (had, vectors))
+        if before != now:
+            raise InputError(
+                f"{start.name} knows nodes by {before}, and this run by {now}. Set --use_node_vectors and the graph's "
+                "--node-vectors and --encoder as they were."
+            )
+    return vectors
+
+
+def _from_backbone(task: Task, model_class: Any, sizes: dict[str, int]) -> LoadedModel:
+    recipe = task.recipe
     kind, backbone = KINDS[recipe.run.model], recipe.run.backbone
-    shared = {"relations": list(relations)} if recipe.run.model == "dcrn" else {}
-    model = kind.model.from_backbone(backbone, **recipe.fields_of(kind.config), **shared)
+    shared = {"relations": list(task.relations)} if recipe.run.model == "dcrn" else {}
+    model = model_class.from_backbone(backbone, **recipe.fields_of(kind.config), **shared, **sizes)
     if recipe.run.model != "generator" and model.backbone.config.is_encoder_decoder:
         raise ValueError(
             "This model needs a BERT-like encoder. In a CPACE run, BART or T5 goes to --generator.backbone."
@@ -56,21 +85,22 @@ def _from_backbone(recipe: Recipe, relations: Sequence[str]) -> LoadedModel:
     return LoadedModel(model, kind.processor(tokenizer, **recipe.fields_of(kind.processor), **shared))
 
 
-def _from_trained(recipe: Recipe, relations: Sequence[str], start: ModelFolder) -> LoadedModel:
+def _from_trained(task: Task, model_class: Any, start: ModelFolder) -> LoadedModel:
     """The layers are the trained model's, unless a flag overrides them. What they read is the recipe's."""
-    kind = KINDS[recipe.run.model]
+    recipe, relations, kind = task.recipe, task.relations, KINDS[task.recipe.run.model]
     if "backbone" in recipe.overrides:
         raise InputError(f"--init-from {start.name} brings its own backbone. Leave --backbone out.")
-    old, old_processor = start.load()
+    if (own := start.manifest.get("model_class")) and not recipe.run.model_class:
+        raise InputError(f"{start.name} has code of its own. Read it, then give --model_class {start.path / own}.")
+    old, old_processor = start.load(model_class=model_class if own else None)
     old.config.name_or_path = ""  # A saved adapter would publish this local path.
     shared = {}
     if recipe.run.model == "dcrn":
         added = [name for name in relations if name not in old.config.relations]
         logger.info(f"{len(relations) - len(added)} relations keep their weights, and {len(added)} are new.")
         shared = {"relations": [*old.config.relations, *added]}
-    model = kind.model(
-        kind.config(**old.config.to_dict() | recipe.fields_of(kind.config, only_overrides=True) | shared)
-    )
+    settings = old.config.to_dict() | recipe.fields_of(kind.config, only_overrides=True) | shared
+    model = model_class(model_class.config_class(**settings | {"model_type": model_class.config_class.model_type}))
     model.backbone, model.config.text_config = old.backbone, old.backbone.config
     if hasattr(old, "task_layers"):
         _copy_task_layers(old.task_layers, model.task_layers, start.name)
@@ -86,5 +116,7 @@ def _copy_task_layers(old: nn.Module, new: nn.Module, name: str) -> None:
         # The rows of new relations follow the known ones, and keep their random start.
         grows = ".relation_" in key
         if key not in trained or key not in fresh or trained[key].shape[grows:] != fresh[key].shape[grows:]:
-            raise InputError(f"The flags change the shape of {name} (at {key}). Leave out those that set its layers.")
+            raise InputError(
+                f"This run changes the shape of {name} (at {key}). Leave out the flags that set its layers."
+            )
         fresh[key][: len(trained[key])] = trained[key]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import column
+from tellapart.hub_cards.model_code import read_model_class
 from tellapart.hub_cards.model_folder import ModelFolder
 from tellapart.storage.digests import digest_value
 from tellapart.trainers.arguments import TellapartArguments
@@ -27,6 +28,9 @@ _PACKAGES = ("tellapart", "torch", "transformers", "torch-geometric", "datasets"
 
 def defining_fields(recipe: Recipe) -> dict[str, Any]:
     fields = {name: value for name, value in recipe.fields.items() if not name.startswith(_OPERATIONAL)}
+    if reference := fields.get("model_class"):  # Its text decides, wherever the file lies.
+        _, source, name = read_model_class(reference)
+        fields["model_class"] = f"{name}, in code of digest {digest_value(source)}"
     return json.loads(json.dumps(fields, default=str))
 
 
@@ -54,7 +58,7 @@ def describe_run(task: Task, trainer: TellapartTrainer, start: ModelFolder | Non
         "recipe": task.recipe.name,
         "settings": json.loads(json.dumps(_publishable(settings), default=str)),
         "dataset": task.dataset.facts,
-        "oracle": getattr(trainer.processing_class, "oracle", None),
+        "oracle": getattr(trainer.processing_class, "oracle", None) or task.dataset.manifest.get("oracle"),
         "knowledge": getattr(trainer.processing_class, "knowledge", None),
         "init_from": start and {"digest": start.digest, "dataset": start.manifest["dataset"]},
         "training": {
@@ -71,9 +75,9 @@ def describe_run(task: Task, trainer: TellapartTrainer, start: ModelFolder | Non
     }
 
 
-def command_line(recipe: str | Path, flags: Mapping[str, Any]) -> str:
-    """The `tellapart train` command of a run, with each path cut down to its last part."""
-    words = ["tellapart", "train", Path(recipe).name]
+def command_line(recipe: str | Path, flags: Mapping[str, Any], command: str = "train") -> str:
+    """The command of a run, with each path cut down to its last part."""
+    words = ["tellapart", command, Path(recipe).name]
     for name, value in _publishable(flags).items():
         values = value if isinstance(value, list) else [value]
         words += [f"--{name}", *(str(item).lower() if isinstance(item, bool | None) else str(item) for item in values)]
@@ -88,6 +92,8 @@ def _without_paths(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_without_paths(item) for item in value]
     is_path = isinstance(value, Path) or (
-        isinstance(value, str) and "/" in value and (Path(value).is_absolute() or Path(value).exists())
+        isinstance(value, str)
+        and "/" in value
+        and (Path(value).is_absolute() or Path(value).exists() or ".py:" in value)
     )
     return Path(value).resolve().name if is_path else value

@@ -18,7 +18,17 @@ from tellapart.storage.errors import InputError
 from tellapart.trainers.arguments import TellapartArguments
 
 _SHIPPED = Path(str(files("tellapart.trainers") / "recipes"))
-_NOT_SETTINGS = {"self", "kwargs", "tokenizer", "relations", "output_dir", "calibration_temperature"}
+_NOT_SETTINGS = {
+    "self",
+    "kwargs",
+    "tokenizer",
+    "relations",
+    "output_dir",
+    "calibration_temperature",
+    "node_vector_size",
+}
+# A changed recipe is no longer what the paper measured.
+_NOT_INHERITED = ("paper",)
 
 Protocol = Literal["disjoint", "folds", "paper"]
 
@@ -29,6 +39,7 @@ class RunSettings:
 
     model: Literal["dcrn", "reader", "recognizer", "generator"]
     backbone: str
+    model_class: str | None = None
     batch_size: int = 16
     min_steps: int = 0
     max_train_questions: int | None = None
@@ -77,18 +88,41 @@ def read_recipe(name: str | Path, within: Sequence[Path] = ()) -> dict[str, Any]
         raise InputError(f'There is no recipe "{name}". Give a YAML file, or one of: {", ".join(shipped_recipes())}.')
     if path.resolve() in within:
         raise InputError(f"{path} extends itself. Remove one `extends`.")
-    try:
-        # As text, because YAML would take 1e-4 for a string and `no` for false. Each field's own type decides.
-        fields = yaml.load(path.read_bytes(), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML. Mend it: {' '.join(str(error).split())}") from error
+    fields = read_yaml(path)
     if not isinstance(fields, dict):
         raise InputError(f"{path} holds no recipe. Write `field: value` lines, such as `extends: dcrn-small`.")
+    return extended(fields, [*within, path.resolve()])
+
+
+def read_yaml(path: Path) -> Any:
+    """All values are text, because YAML would take 1e-4 for a string and `no` for false. A field's type decides."""
+    try:
+        return yaml.load(path.read_bytes(), _StrictLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Mend it: {' '.join(str(error).split())}") from error
+
+
+class _StrictLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:  # The stock loader would keep the last without a word.
+                raise yaml.MarkedYAMLError(problem=f'"{key.value}" stands twice', problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def extended(fields: dict[str, Any], within: Sequence[Path]) -> dict[str, Any]:
+    """`fields` over those of the recipe that they extend. They stand in the last file of `within`."""
+    if isinstance(reference := fields.get("model_class"), str) and ".py:" in reference:
+        fields["model_class"] = str(within[-1].parent / reference)
     base = fields.pop("extends", None)
-    return (read_recipe(base, [*within, path.resolve()]) if base else {}) | fields
+    inherited = read_recipe(base, within) if base else {}
+    return {name: value for name, value in inherited.items() if name not in _NOT_INHERITED} | fields
 
 
 def make_recipe(name: str | Path, fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> Recipe:
+    if overrides.get("model", fields.get("model")) != fields.get("model"):  # The same schedule, for another model.
+        fields = {key: value for key, value in fields.items() if key in known_fields(overrides["model"])}
     merged = {**fields, **overrides}
     for required in ("model", "backbone"):
         if not isinstance(merged.get(required), str | Path):

@@ -102,7 +102,7 @@ def _train(task: Task, args: TellapartArguments, start: ModelFolder | None) -> T
 
 def _new_trainer(task: Task, args: TellapartArguments, start: ModelFolder | None) -> TellapartTrainer:
     set_seed(args.seed)
-    model, processor = new_model(task.recipe, task.relations, start)
+    model, processor = new_model(task, start)
     if task.recipe.run.lora_rank:
         model = with_lora(model, task.recipe.run.lora_rank)
     trainer = task.trainer_class(

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.storage.errors import InputError
-from tellapart.trainers.recipe import Protocol, Recipe, known_fields, make_recipe, read_recipe, typed_value
+from tellapart.trainers.recipe import Protocol, Recipe, extended, known_fields, make_recipe, typed_value
+from tellapart.trainers.recipe_notes import split_notes
 
 STAGES = ("recognizer", "generator", "reader")
-_OWN_FIELDS: dict[str, Any] = {"explanation_protocol": Protocol, "folds": int, "generator_share": float}
+_OWN_FIELDS: dict[str, Any] = {"explanation_protocol": Protocol, "explanation_folds": int, "generator_share": float}
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,12 @@ class StagedRecipe:
     generator: Recipe
     reader: Recipe
     explanation_protocol: Protocol = "disjoint"
-    folds: int = 3
+    explanation_folds: int = 3
     generator_share: float = 0.5
 
     def __post_init__(self) -> None:
-        if self.folds < 2:
-            raise InputError(f"folds is {self.folds}. Give 2 or more.")
+        if self.explanation_folds < 2:
+            raise InputError(f"explanation_folds is {self.explanation_folds}. Give 2 or more.")
         if not 0 < self.generator_share < 1:
             raise InputError(f"generator_share is {self.generator_share}. Give a number between 0 and 1.")
 
@@ -44,6 +45,8 @@ def make_staged_recipe(name: str | Path, fields: Mapping[str, Any], overrides: M
         stages = [prefix] if prefix else [stage for stage in STAGES if field in known_fields(bases[stage]["model"])]
         if key == "backbone":  # An encoder cannot generate.
             stages.remove("generator")
+        elif key in ("model", "model_class"):
+            stages = ["reader"]
         for stage in stages or ["reader"]:  # Whose error names the field that no stage has.
             given[stage][field] = overrides[key]
     bases["reader"]["explanation_protocol"] = own.get("explanation_protocol", StagedRecipe.explanation_protocol)
@@ -53,8 +56,7 @@ def make_staged_recipe(name: str | Path, fields: Mapping[str, Any], overrides: M
 
 def _stage_fields(name: str | Path, stage: str, entry: Any) -> dict[str, Any]:
     fields = {"extends": entry} if isinstance(entry, str) else dict(entry or {})
-    base = fields.pop("extends", None)
-    fields = (read_recipe(base, [Path(name).resolve()]) if base else {}) | fields
+    fields = split_notes(extended(fields, [Path(name).resolve()]))[0]
     if fields.get("model") not in (("reader", "dcrn") if stage == "reader" else (stage,)):
         raise InputError(f"The recipe {name} has no {stage} stage. Add `{stage}: {stage}-small`.")
     return fields

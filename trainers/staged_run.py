@@ -10,12 +10,14 @@ from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_di
 from tellapart.data_builders.explanation_builder import ExplanationBuilder
 from tellapart.data_builders.public_sets import source_name
 from tellapart.data_builders.recognized_dataset import write_recognized
-from tellapart.hub_cards.model_folder import WORK_FOLDERS, ModelFolder
+from tellapart.hub_cards.model_folder import WORK_FOLDERS, ModelFolder, link_stored
+from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import check_replaceable, folder_kind
+from tellapart.storage.folders import check_replaceable, folder_kind, replacing_folder
 from tellapart.trainers import checkpoints
 from tellapart.trainers.generator_task import no_references_message, with_references
 from tellapart.trainers.provenance import defining_fields
+from tellapart.trainers.recipe import Recipe
 from tellapart.trainers.run import run_recipe
 from tellapart.trainers.staged_recipe import StagedRecipe
 from tellapart.trainers.task import Sources
@@ -38,13 +40,24 @@ def run_stages(
         checkpoints.claim_folder(out, _identity(recipe, dataset, sources), write=state.is_main_process, stages=True)
     starts = {stage: _start_of(stage, sources.init_from) for stage in ("recognizer", "generator")}
 
+    def stage(name: str, *inputs: Any) -> Path:
+        """In a store that runs share, a stage is known by all that decides it."""
+        return sources.stage_store / f"{name}-{digest_value(inputs)}" if sources.stage_store else stages / name
+
+    def trained(name: str, own: Recipe, own_sources: Sources) -> Path:
+        start = own_sources.init_from and ModelFolder(own_sources.init_from).digest
+        given = [*map(str, own_sources.concept_data if name == "recognizer" else own_sources.explanations)]
+        folder = stage(name, defining_fields(own), dataset.digest, start, given, sorted(own_sources.unseen))
+        run_recipe(own, dataset, folder, own_sources, facts)
+        return folder
+
     recognizer = sources.recognizer
     if not recognizer and (sources.concept_data or (dataset.question_concepts and "recognizer" not in dataset.parts)):
         logger.info("Stage 1 of 4: the concept recognizer.")
-        recognizer = stages / "recognizer"
-        run_recipe(recipe.recognizer, dataset, recognizer, replace(sources, init_from=starts["recognizer"]), facts)
+        recognizer = trained("recognizer", recipe.recognizer, replace(sources, init_from=starts["recognizer"]))
     if recognizer:
-        dataset = write_recognized(dataset, ModelFolder(recognizer).require("recognizer"), stages / "knowledge")
+        model = ModelFolder(recognizer).require("recognizer")
+        dataset = write_recognized(dataset, model, stage("knowledge", dataset.digest, model.digest))
     elif "recognizer" not in dataset.parts:
         logger.info("Stage 1 of 4: there is no concept data, so the linker ranks the concepts.")
 
@@ -52,25 +65,37 @@ def run_stages(
     if not generators:
         for name, unseen in _generator_plan(recipe, row_digests(dataset.split("train")), explained_rows).items():
             logger.info(f"Stage 2 of 4: the explanation generator{name and f' ({name})'}.")
-            generators.append(stages / f"generator-{name}".rstrip("-"))
             own_sources = replace(sources, init_from=starts["generator"], unseen=unseen)
-            run_recipe(recipe.generator, dataset, Path(generators[-1]), own_sources, facts)
+            generators.append(trained(f"generator-{name}".rstrip("-"), recipe.generator, own_sources))
 
     logger.info("Stage 3 of 4: explanations.")
     references: dict[str, Any] = {"explanations": sources.explanations, "options": sources.options}
     builder = ExplanationBuilder(generators[0], dataset.path, stand_ins=generators[1:], **references)
-    if folder_kind(out / "dataset") and DatasetFolder(out / "dataset").manifest.get("explained_from") == builder.inputs:
-        logger.info(f"{out / 'dataset'} is already explained.")
-    else:
-        builder.save(out / "dataset")
+    _explain(builder, stage("explained", builder.inputs) if sources.stage_store else out / "dataset", out / "dataset")
 
     logger.info("Stage 4 of 4: the reader.")
     run_recipe(recipe.reader, DatasetFolder(out / "dataset"), out, sources, facts | {"staged": True})
 
 
+def _explain(builder: ExplanationBuilder, folder: Path, own_copy: Path) -> None:
+    def is_done(path: Path) -> bool:
+        return bool(folder_kind(path)) and DatasetFolder(path).manifest.get("explained_from") == builder.inputs
+
+    if is_done(folder):
+        logger.info(f"{folder} is already explained.")
+    else:
+        builder.save(folder)
+    if processes().is_main_process and not is_done(own_copy):
+        with replacing_folder(own_copy, "dataset") as staging:
+            link_stored(folder, staging)
+    processes().wait_for_everyone()
+
+
 def _identity(recipe: StagedRecipe, dataset: DatasetFolder, sources: Sources) -> dict[str, Any]:
     """What decides the explained dataset, which must not change under a reader that has begun to train on it."""
-    identity = {name: getattr(recipe, name) for name in ("explanation_protocol", "folds", "generator_share")}
+    identity = {
+        name: getattr(recipe, name) for name in ("explanation_protocol", "explanation_folds", "generator_share")
+    }
     identity["the dataset's digest"] = dataset.digest
     identity["--explanations and --concept-data"] = [*map(source_name, (*sources.explanations, *sources.concept_data))]
     for stage in ("recognizer", "generator"):
@@ -94,7 +119,7 @@ def _generator_plan(recipe: StagedRecipe, training: list[str], explained: list[s
     """The generators to train, each with the questions that it must not see. The first is the one that ships."""
     if recipe.explanation_protocol == "disjoint":
         return {"": frozenset(explained[max(int(recipe.generator_share * len(set(training))), 1) :])}
-    folds = recipe.folds if recipe.explanation_protocol == "folds" and explained else 0
+    folds = recipe.explanation_folds if recipe.explanation_protocol == "folds" and explained else 0
     return {"": frozenset()} | {f"fold-{fold + 1}": frozenset(explained[fold::folds]) for fold in range(folds)}
 
 

@@ -22,7 +22,10 @@ _MOST_HELD_OUT = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
-    """What a run learns from besides its dataset. `unseen` holds digests of training questions that it must not see."""
+    """What a run learns from besides its dataset. `unseen` holds digests of training questions that it must not see.
+
+    `stage_store` is a folder in which several CPACE runs share the stages that they have in common.
+    """
 
     init_from: str | Path | None = None
     explanations: Sequence[str | Path] = ()
@@ -31,6 +34,7 @@ class Sources:
     recognizer: str | Path | None = None
     options: TableOptions | None = None
     unseen: Collection[str] = ()
+    stage_store: Path | None = None
 
 
 @dataclass

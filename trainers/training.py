@@ -1,7 +1,7 @@
 """`tellapart train` as a function."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,15 @@ from tellapart.storage.table_flags import flags_of
 from tellapart.storage.tables import TableOptions
 from tellapart.trainers.provenance import command_line
 from tellapart.trainers.publishing import check_before_training, push_after_training
-from tellapart.trainers.recipe import make_recipe, read_recipe
+from tellapart.trainers.recipe import Recipe, make_recipe, read_recipe
+from tellapart.trainers.recipe_notes import RecipeNotes, split_notes, warn_of_other_data
 from tellapart.trainers.run import run_recipe
-from tellapart.trainers.staged_recipe import make_staged_recipe
+from tellapart.trainers.staged_recipe import StagedRecipe, make_staged_recipe
 from tellapart.trainers.staged_run import run_stages
 from tellapart.trainers.task import Sources
 
 _OWN_SOURCE = {"generator": "explanations", "recognizer": "concept-data"}
+_SOURCES = ("init_from", "generator", "recognizer", "explanations", "concept_data")
 
 
 def train(
@@ -39,25 +41,60 @@ def train(
 
     >>> train("dcrn-small", "runs/csqa", "runs/dcrn", num_train_epochs=2)
     """
-    out, fields = Path(out), read_recipe(recipe)
-    given: dict[str, Any] = {"init_from": init_from, "generator": generator, "recognizer": recognizer}
-    for name, sets in {"explanations": explanations, "concept_data": concept_data}.items():
-        given[name] = [sets] if isinstance(sets, str | Path) else list(sets)
-    sources = Sources(options=options, **given)
-    flags = {name.replace("_", "-"): value for name, value in given.items() if value}
-    facts = {"command": command_line(recipe, {"dataset": dataset, "out": out} | flags | flags_of(options) | overrides)}
+    sources = Sources(
+        init_from=init_from,
+        explanations=explanations,
+        concept_data=concept_data,
+        generator=generator,
+        recognizer=recognizer,
+        options=options,
+    )
+    plan, folder = plan_training(recipe, sources, overrides), DatasetFolder(dataset)
+    warn_of_other_data(plan.final.name, plan.notes, folder)
+    plan.run(folder, Path(out))
+    return Path(out)
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    """A run whose recipe and flags have been checked. `final` is the recipe of the model that it ends with."""
+
+    name: str | Path
+    final: Recipe
+    staged: StagedRecipe | None
+    notes: RecipeNotes
+    sources: Sources
+    flags: Mapping[str, Any]
+
+    def run(self, dataset: DatasetFolder, out: Path) -> None:
+        facts = {"command": command_line(self.name, {"dataset": dataset.name, "out": out, **self.flags})}
+        if dataset.path != Path(dataset.name):  # It came from the Hub, so the card can link to it.
+            facts["dataset_id"] = dataset.name
+        check_before_training(self.final.fields, dataset.facts, out)
+        if self.staged:
+            run_stages(self.staged, dataset, out, self.sources, facts)
+        else:
+            run_recipe(self.final, dataset, out, self.sources, facts)
+        push_after_training(self.final.fields, out)
+
+
+def plan_training(recipe: str | Path, sources: Sources, overrides: Mapping[str, Any]) -> TrainingPlan:
+    fields, notes = split_notes(read_recipe(recipe))
+    sources = replace(sources, explanations=_listed(sources.explanations), concept_data=_listed(sources.concept_data))
+    flags = {name.replace("_", "-"): value for name in _SOURCES if (value := getattr(sources, name))}
     if fields.get("model") == "cpace":
         staged = make_staged_recipe(recipe, fields, overrides)
-        final, run = staged.reader, partial(run_stages, staged)
+        final = staged.reader
     else:
-        final = make_recipe(recipe, fields, overrides)
+        staged, final = None, make_recipe(recipe, fields, overrides)
         if unused := sorted(flags.keys() - {"init-from", _OWN_SOURCE.get(final.run.model)}):
             raise InputError(f"{recipe} has no use for --{unused[0]}. Leave it out, or train cpace-small.")
-        run = partial(run_recipe, final)
-    folder = DatasetFolder(dataset)
-    if folder.path != Path(dataset):  # It came from the Hub, so the card can link to it.
-        facts["dataset_id"] = str(dataset)
-    check_before_training(final.fields, folder.facts, out)
-    run(folder, out, sources, facts)
-    push_after_training(final.fields, out)
-    return out
+    if not (sources.explanations or sources.generator):
+        sources = replace(sources, explanations=_listed(notes.explanations))
+    if not (sources.concept_data or sources.recognizer):
+        sources = replace(sources, concept_data=_listed(notes.concept_data))
+    return TrainingPlan(recipe, final, staged, notes, sources, flags | flags_of(sources.options) | dict(overrides))
+
+
+def _listed(sets: Any) -> list[Any]:
+    return [sets] if isinstance(sets, str | Path) else list(sets)

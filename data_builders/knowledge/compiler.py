@@ -1,7 +1,8 @@
 """`tellapart graph`: triples in, graph folder out."""
 
 import logging
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tellapart.data_builders.knowledge.definitions import write_definitions
 from tellapart.data_builders.knowledge.dictionaries import Dictionary, read_dictionary
 from tellapart.data_builders.knowledge.graph import KnowledgeGraph
 from tellapart.data_builders.knowledge.name_index import write_name_index
+from tellapart.data_builders.knowledge.passages import read_corpus, write_passages
 from tellapart.data_builders.knowledge.sources import PRESETS, read_triples
 from tellapart.data_builders.knowledge.triples import Triples
 from tellapart.storage.digests import digest_files, digest_value
@@ -29,6 +31,9 @@ def compile_graph(
     preset: str | None = None,
     nodes: str | Path | None = None,
     dictionary: str | Path | None = None,
+    corpus: str | Path | None = None,
+    node_vectors: str | None = None,
+    encoder: str | Path | None = None,
     license: str | None = None,
     options: TableOptions | None = None,
 ) -> KnowledgeGraph:
@@ -42,6 +47,8 @@ def compile_graph(
     check_replaceable(out, "graph")
     if isinstance(source, str) and source == "conceptnet":
         preset = preset or "conceptnet"
+    node_encoder = _node_encoder(node_vectors, encoder)
+    passages = read_corpus(Path(corpus), options) if corpus else []
     glossary = read_dictionary(dictionary, options) if dictionary else Dictionary()
     triples = read_triples(source, preset=preset, nodes=Path(nodes) if nodes else None, options=options)
     if not len(triples.heads):
@@ -49,7 +56,7 @@ def compile_graph(
     origin = PRESETS[preset] if preset else None
     file_name = Path(source).name if isinstance(source, str | Path) else None
     with replacing_folder(out, "graph") as staging:
-        facts = _write_arrays(staging, triples, glossary.entries)
+        facts = _write_arrays(staging, triples, glossary.entries, passages)
         provenance = {
             "source": origin.title if origin else file_name or "triples given in Python",
             "file": file_name,
@@ -58,16 +65,39 @@ def compile_graph(
             "credit": origin.credit if origin else "",
             "redistributable": origin.redistributable if origin else True,
             "dictionary_credit": glossary.credit,
+            "corpus": corpus and {"file": Path(corpus).name, "passages": len(passages)},
         }
         write_manifest(staging, "graph", facts | provenance)
+        if node_encoder:
+            facts["node_vectors"] = node_encoder.write(KnowledgeGraph(staging), out)
+            facts["digest"] = digest_value([facts["digest"], facts["node_vectors"]["digest"]])
+            write_manifest(staging, "graph", facts | provenance)
+    if node_encoder:
+        shutil.rmtree(node_encoder.work_folder(out), ignore_errors=True)
     logger.info(
         f"Wrote {out}: {facts['nodes']:,} nodes, {facts['triples']:,} triples, "
-        f"{len(facts['relations']):,} relations, {facts['definitions']:,} definitions."
+        f"{len(facts['relations']):,} relations, {facts['definitions']:,} definitions"
+        + f", {len(passages):,} passages" * bool(passages)
+        + "."
     )
     return KnowledgeGraph(out)
 
 
-def _write_arrays(folder: Path, triples: Triples, glossary: Iterable[tuple[str, str]]) -> dict[str, Any]:
+def _node_encoder(method: str | None, encoder: str | Path | None) -> Any:
+    if method is None and encoder is None:
+        return None
+    if method not in ("mentions", "names") or not encoder:
+        raise InputError("Node vectors need both --node-vectors (mentions or names) and --encoder MODEL.")
+    from tellapart.data_builders.node_vectors import NodeEncoder  # It needs torch, which nothing else here does.
+
+    return NodeEncoder(method, encoder)
+
+
+def _write_arrays(
+    folder: Path, triples: Triples, glossary: Iterable[tuple[str, str]], passages: Sequence[str]
+) -> dict[str, Any]:
+    if passages:
+        write_passages(folder, passages)
     graph = number_graph(triples)
     for name, array in graph.adjacency._asdict().items():
         save_array(folder, name, array)

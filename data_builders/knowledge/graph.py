@@ -10,6 +10,7 @@ from tellapart.data_builders.knowledge.arrays import Strings, load_array
 from tellapart.data_builders.knowledge.definitions import Definitions
 from tellapart.data_builders.knowledge.linker import Linker, nodes_of
 from tellapart.data_builders.knowledge.name_index import NameIndex
+from tellapart.data_builders.knowledge.passages import Passages
 from tellapart.data_builders.knowledge.settings import RetrievalSettings
 from tellapart.data_builders.questions.records import question_digest
 from tellapart.storage.errors import InputError
@@ -34,7 +35,7 @@ class KnowledgeGraph:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self._manifest = read_manifest(self.folder, "graph")
-        check_whole(self.folder, "graph", [".npy"])
+        check_whole(self.folder, "graph", [".npy", ".safetensors"])
         self.relations: list[str] = self._manifest["relations"]
         self.digest: str = self._manifest["digest"]
         self._adjacency = Adjacency(*(load_array(self.folder, name) for name in Adjacency._fields))
@@ -47,6 +48,12 @@ class KnowledgeGraph:
     @cached_property
     def _linker(self) -> Linker:
         return Linker(NameIndex(self.folder))
+
+    @cached_property
+    def _passages(self) -> Passages:
+        if not self._manifest.get("corpus"):
+            raise InputError(f"{self.folder} has no passages to search. Make it with `tellapart graph --corpus FILE`.")
+        return Passages(self.folder)
 
     def subgraphs(
         self, text: str, choices: Sequence[str] = (), settings: RetrievalSettings | None = None

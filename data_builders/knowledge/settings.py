@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 from tellapart.storage.errors import InputError
 
-_RANGES = {"max_nodes": (2, 32_767), "hops": (2, 3), "max_path_length": (1, 4), "max_triples": (1, 64)}
+_RANGES = {
+    "max_nodes": (2, 32_767),
+    "hops": (2, 3),
+    "max_path_length": (1, 4),
+    "max_triples": (1, 64),
+    "passages": (0, 64),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +23,7 @@ class RetrievalSettings:
     max_path_length: int = 1
     max_triples: int = 2
     facts: str = "shortest"
+    passages: int = 0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():

@@ -26,6 +26,9 @@ def test_a_fresh_wrapper_and_a_reloaded_one_equal_the_bare_backbone(backbone, fa
     for wrapped in (model, GeneratorModel.from_pretrained(tmp_path)):
         torch.testing.assert_close(wrapped(**inputs).loss, bare(**inputs).loss)
         assert torch.equal(wrapped.generate(**sources), bare.generate(**sources, max_new_tokens=7))
+        beams = {"num_beams": 3, "num_return_sequences": 3, "max_new_tokens": 12, "no_repeat_ngram_size": 2}
+        assert torch.equal(wrapped.generate(**sources, **beams), bare.generate(**sources, **beams))
+        assert wrapped.backbone.config._attn_implementation == bare.config._attn_implementation
 
 
 def test_an_output_layer_that_is_not_tied_stays_so(backbone, tmp_path):

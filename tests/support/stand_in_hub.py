@@ -35,6 +35,7 @@ class Refusal(Exception):
 class Repository:
     private: bool
     commits: dict = field(default_factory=dict)
+    branches: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.commit({".gitattributes": b"*.safetensors filter=lfs\n"})
@@ -51,7 +52,7 @@ class Repository:
         self.commits[hashlib.sha1(f"{id(self)} {len(self.commits)}".encode()).hexdigest()] = files
 
     def at(self, revision):
-        commit = self.head if revision in (None, "main") else revision
+        commit = self.head if revision in (None, "main") else self.branches.get(revision, revision)
         if commit not in self.commits:
             raise Refusal(404, "RevisionNotFound")
         return commit, self.commits[commit]
@@ -106,7 +107,7 @@ class StandInHub:
 
     def answer(self, request):
         """None hangs up."""
-        path = unquote(urlsplit(request.path).path)
+        path = unquote(urlsplit(request.path).path.replace("refs%2Fconvert%2F", "refs-convert-"))
         self.requests.append(f"{request.command} {path}")
         planned = next((it for it in self._faults if it[0] in path), None)
         if planned:

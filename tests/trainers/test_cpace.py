@@ -46,7 +46,12 @@ def test_other_protocols_give_the_reader_every_question(world, backbone, tmp_pat
         return [str(digest in builder._generators[writer].trained_questions) for digest in row_digests(rows)]
 
     monkeypatch.setattr(ExplanationBuilder, "_explain", saying_whether_it_saw)
-    fields = quick_cpace(world, backbone) | {"concept_data": [], "max_steps": 1, "folds": 2, "generator.prompt": 0}
+    fields = quick_cpace(world, backbone) | {
+        "concept_data": [],
+        "max_steps": 1,
+        "explanation_folds": 2,
+        "generator.prompt": 0,
+    }
     reader = ModelFolder(
         train("cpace-small", world / "dataset", tmp_path / "out", explanation_protocol=protocol, **fields)
     )

@@ -1,19 +1,19 @@
-# CPACE's explanation generator, for one short epoch. Suits any dataset on a CPU, though slowly.
+# CPACE's explanation generator, on short inputs. Suits any dataset on a CPU, though slowly.
 model: generator
 backbone: facebook/bart-base
-max_length: 192
+max_length: 160
 max_target_length: 128
 max_new_tokens: 112
-# After so little training, plain greedy decoding repeats one sentence to the end.
-no_repeat_ngram_size: 6
-repetition_penalty: 1.2
+# After so little training, greedy decoding repeats one sentence to the end.
+num_beams: 3
+no_repeat_ngram_size: 8
 max_validation_questions: 100
 prompt_questions: 32
 
 batch_size: 8
-num_train_epochs: 1
+num_train_epochs: 2
 min_steps: 100
-learning_rate: 2e-4
+learning_rate: 1.5e-4
 adam_beta2: 0.98
 weight_decay: 0.01
 warmup_steps: 0.1

@@ -61,3 +61,21 @@ def test_a_recognizers_concepts_come_first(shop):
 def test_a_fact_is_read_back_even_when_a_name_holds_a_relations_words():
     fact = ("what is a name", "IsA", "song")
     assert split_fact(word_fact(*fact), ["IsA", "PartOf"], {"what is a name", "song"}) == fact
+
+
+def test_contrastive_facts_lead_with_the_link_that_most_choices_share(tmp_path):
+    triples = [("fountain pen", "AtLocation", place) for place in ("desk", "pocket", "blotter")]
+    triples += [("pen", "AtLocation", "desk"), ("blotter", "UsedFor", "ink"), ("ink", "AtLocation", "inkwell")]
+    graph = compile_graph([*triples, ("moon", "IsA", "rock")], tmp_path / "graph")
+    question = "What takes ink from a fountain pen?"
+    expected = {
+        "desk": "fountain pen at location desk",
+        "inkwell": "",
+        "blotter": "fountain pen at location blotter\nblotter used for ink",
+        "pocket": "fountain pen at location pocket",
+        "moon": "",
+    }
+    for choices in (list(expected), list(expected)[::-1]):
+        assert row_of(graph, question, choices, facts="contrastive")["triples"] == [expected[it] for it in choices]
+    unshared = row_of(graph, question, ["inkwell", "pocket", "moon"], facts="contrastive")["triples"]
+    assert unshared == ["ink at location inkwell", "fountain pen at location pocket", ""]

@@ -1,11 +1,15 @@
 import gzip
+import io
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 
 import datasets
 import pytest
 
+from support.running import run_python
+from support.stand_in_hub import Repository, StandInHub
 from tellapart.data_builders.questions import benchmarks
 from tellapart.data_builders.questions.benchmarks import BENCHMARKS, read_benchmark
 from tellapart.storage.errors import InputError
@@ -80,6 +84,42 @@ def test_original_files_and_hub_rows_give_the_same_records(name, publish, tmp_pa
     assert splits["train"][-1].label in (0, 3)
     assert all(question.choices == tuple(TEXTS) and not question.context for question in splits["train"])
     assert (splits["test"][0].label == -1) == (name in ("csqa", "qasc", "riddlesense"))
+
+
+def test_every_benchmark_reads_the_same_from_a_hub_on_loopback(publish, tmp_path):
+    compare = """
+import datasets
+from tellapart.data_builders.questions.benchmarks import read_benchmark
+
+datasets.config.USE_PARQUET_EXPORT = False
+for name in sys.argv[2:]:
+    from_hub = read_benchmark(name)
+    print(len(from_hub) == 3 and from_hub == read_benchmark(name, sys.argv[1]))
+"""
+    with closing(StandInHub()) as hub:
+        for name in FILES:
+            publish(name)
+            hub.repositories["dataset", BENCHMARKS[name].hub_id] = repository = Repository(private=False)
+            repository.commit(hub_files(name))
+            if revision := BENCHMARKS[name].hub_options.get("revision"):
+                repository.branches[revision.replace("/", "-")] = repository.head
+                repository.commit({"riddle_sense.py": b""})  # Its main branch has only a loading script.
+        assert run_python(compare, tmp_path, *FILES, env=hub.environment(tmp_path / "hf")).split() == ["True"] * 5
+
+
+def hub_files(family):
+    """Parquet files, laid out as in that dataset's repository."""
+    layout = {"obqa": "additional/{}-00000-of-00001.parquet", "riddlesense": "default/{}/0000.parquet"}
+    files = {}
+    for split in benchmarks.SPLITS:
+        rows = datasets.Dataset.from_list([both_layouts(family, split, number)[1] for number in range(5)])
+        rows.to_parquet(buffer := io.BytesIO())
+        files[layout.get(family, "data/{}-00000-of-00001.parquet").format(split)] = buffer.getvalue()
+    if family == "obqa":
+        paths = [{"split": split, "path": f"additional/{split}-*"} for split in benchmarks.SPLITS]
+        card = json.dumps({"configs": [{"config_name": "additional", "data_files": paths}]})
+        files["README.md"] = f"---\n{card}\n---\n".encode()
+    return files
 
 
 def test_the_inhouse_split_follows_the_list_in_the_folder_and_keeps_the_order(publish, tmp_path):
