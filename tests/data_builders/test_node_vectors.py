@@ -36,7 +36,9 @@ def states_of(encoder, pieces):
     states = model(**tokenizer("".join(pieces), return_tensors="pt")).last_hidden_state[0, 1:-1]
     tokens = [tokenizer.tokenize(piece) for piece in pieces]
     parts = states.split([len(own) for own in tokens])
-    return [part[own[0] == "Ġ" :] for part, own in zip(parts, tokens, strict=True)]  # A lone space is no part of a name.
+    return [
+        part[own[0] == "Ġ" :] for part, own in zip(parts, tokens, strict=True)
+    ]  # A lone space is no part of a name.
 
 
 @pytest.mark.parametrize("method", ["mentions", "names"])

@@ -1,0 +1,191 @@
+"""Graph layers, training steps, answering, explaining and scoring."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from measuring import Row, Setup, costlier, faster, in_turns, require_equal, timed
+from preprocessing import as_rows
+from torch import Tensor, nn
+from torch_geometric.nn import TransformerConv
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, TrainerCallback, pipeline
+
+from tellapart import (
+    DcrnProcessor,
+    GeneratorModel,
+    GeneratorProcessor,
+    KnowledgeGraph,
+    QuestionsBuilder,
+    RetrievalSettings,
+    evaluate,
+    train,
+)
+from tellapart.data_builders.dataset_folder import DatasetFolder, table_of
+from tellapart.data_builders.generation import generate_explanations
+from tellapart.data_builders.rows import make_rows, question_of, questions_of
+from tellapart.hub_cards.model_folder import LoadedModel
+from tellapart.modeling.graph_attention import GraphSemanticConditioning
+from tellapart.modeling.graph_batch import GraphBatch, count_edge_types
+from tellapart.trainers.choice_task import choice_task
+from tellapart.trainers.recipe import read_recipe
+from tellapart.trainers.run import _new_trainer
+from tellapart.trainers.schedule import make_arguments
+from tellapart.trainers.task import Sources, sample_rows
+from tellapart.trainers.training import plan_training
+
+_WIDTH, _HEADS, _LAYERS = 200, 4, 5
+_WARM_STEPS, _TIMED_STEPS = 2, 12
+
+
+def graph_layers(setup: Setup) -> Iterator[Row]:
+    graph = KnowledgeGraph(setup.work / "graph")
+    rows = make_rows([question_of(row) for row in _dev(setup, 8)], graph, RetrievalSettings()).to_pylist()
+    inputs = DcrnProcessor(AutoTokenizer.from_pretrained(read_recipe("dcrn-small")["backbone"]), graph.relations)(rows)
+    kinds, nodes = count_edge_types(len(graph.relations)), torch.randn(len(inputs["node_types"]), _WIDTH)
+    layers = [GraphSemanticConditioning(_WIDTH, _HEADS, kinds, dropout=0.0) for _ in range(_LAYERS)]
+    convolutions = [TransformerConv(_WIDTH, _WIDTH // _HEADS, _HEADS, edge_dim=_WIDTH) for _ in range(_LAYERS)]
+    edge_features = nn.Embedding(kinds, _WIDTH)
+
+    def ours() -> Tensor:
+        states = nodes
+        graphs = GraphBatch(*(inputs[name] for name in ("node_mask", "node_slots", "edge_index", "edge_types")))
+        for layer in layers:
+            states = layer(states, graphs)
+        return states.square().mean()
+
+    def theirs() -> Tensor:
+        states, features = nodes, edge_features(inputs["edge_types"])
+        for layer in convolutions:
+            states = layer(states, inputs["edge_index"], features)
+        return states.square().mean()
+
+    kept = [_kept_for_backward(ours), _kept_for_backward(theirs)]  # Which also warms both up.
+    times = in_turns(setup, lambda: timed(lambda: ours().backward()), lambda: timed(lambda: theirs().backward()))
+    work = f"Five GSC layers, both ways, on {len(inputs['node_mask'])} subgraphs of up to 200 nodes"
+    yield faster(work, "`TransformerConv` with edge features", times, " s", 3)
+    sizes = (f"{it / 1e6:,.0f} MB" for it in kept)
+    yield Row(
+        "The memory that they keep for the backward pass",
+        "The same",
+        *sizes,
+        f"{kept[1] / kept[0]:.1f}× less",
+        "less",
+        kept[0] < kept[1],
+    )
+
+
+def training_step(setup: Setup) -> Iterator[Row]:
+    times = in_turns(setup, lambda: _step_seconds(setup, "dcrn-small"), lambda: _step_seconds(setup, "text-small"))
+    yield costlier("A `dcrn-small` step at 32 nodes, with loading", "A `text-small` step", times, " s", 1.5)
+
+
+def typed_question(setup: Setup) -> Iterator[Row]:
+    qa = pipeline("multiple-choice", model=str(_model(setup)), trust_remote_code=True)
+    # Each repeat has questions of its own, so that no cache has seen them.
+    rows = [{name: row[name] for name in ("question", "choices")} for row in _dev(setup, 50 * setup.repeats + 1)]
+    qa(rows.pop(), evidence=False)
+    for_ours, for_theirs = (iter([rows[at :: setup.repeats] for at in range(setup.repeats)]) for _ in range(2))
+
+    def ours() -> float:
+        typed = next(for_ours)
+        return timed(lambda: [qa(it, evidence=False) for it in typed]) / len(typed)
+
+    @torch.inference_mode()
+    def theirs() -> float:
+        pairs = [([it["question"]] * len(it["choices"]), it["choices"]) for it in next(for_theirs)]
+        encoded = [qa.processor.tokenizer(*it, padding=True, return_tensors="pt") for it in pairs]
+        return timed(lambda: [qa.model.backbone(**it) for it in encoded]) / len(encoded)
+
+    yield costlier("A typed question, without evidence", "The bare encoder", in_turns(setup, ours, theirs), " ms", 2)
+
+
+def explaining(setup: Setup) -> Iterator[Row]:
+    recipe, rows, size = read_recipe("generator-small"), _dev(setup, 16), 8
+    model, bare = (
+        GeneratorModel.from_backbone(recipe["backbone"]).eval(),
+        AutoModelForSeq2SeqLM.from_pretrained(recipe["backbone"]),
+    )
+    processor = GeneratorProcessor(AutoTokenizer.from_pretrained(recipe["backbone"]), int(recipe["max_length"]))
+    for each in (model, bare):
+        each.generation_config.update(
+            num_beams=int(recipe["num_beams"]), min_new_tokens=24, max_new_tokens=24, max_length=None
+        )
+    texts: dict[str, list[str]] = {}
+
+    def ours() -> None:
+        texts["ours"] = generate_explanations(LoadedModel(model, processor), rows, size)
+
+    def theirs() -> None:
+        written = (bare.generate(**processor(rows[start : start + size])) for start in range(0, len(rows), size))
+        texts["theirs"] = [
+            it.strip() for ids in written for it in processor.batch_decode(ids, skip_special_tokens=True)
+        ]
+
+    times = in_turns(setup, lambda: timed(ours) / len(rows), lambda: timed(theirs) / len(rows))
+    require_equal(texts["ours"], texts["theirs"], "Explanations")
+    yield faster(
+        "An explanation of 24 tokens: BART-base, 3 beams", "`generate` on batches of the same size", times, " s", None
+    )
+
+
+def evaluate_growth(setup: Setup) -> Iterator[Row]:
+    questions = questions_of(table_of(DatasetFolder(setup.work / "small").stored("validation")))[:400]
+    for name, count in (("many", len(questions)), ("few", len(questions) // 10)):
+        builder = QuestionsBuilder(
+            validation=as_rows(questions[:count]), graph=setup.work / "graph", settings=RetrievalSettings(max_nodes=32)
+        )
+        builder.save(setup.work / name)
+    model = _model(setup)
+    times = in_turns(
+        setup, *(lambda name=it: timed(lambda: evaluate(model, setup.work / name)) for it in ("many", "few"))
+    )
+    yield costlier(f"Evaluating {len(questions):,} questions", "A tenth of them", times, " s", 12)
+
+
+class _Clock(TrainerCallback):
+    def __init__(self) -> None:
+        self.step_ends: list[float] = []
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self.step_ends.append(time.perf_counter())
+
+
+def _step_seconds(setup: Setup, name: str) -> float:
+    """Both recipes draw the same batches."""
+    fields = {"max_steps": _WARM_STEPS + _TIMED_STEPS, "save_strategy": "no"}
+    recipe = plan_training(name, Sources(), fields).final
+    task = choice_task(recipe, DatasetFolder(setup.work / "small"), Sources())
+    task.validation = None
+    trainer, clock = (
+        _new_trainer(task, make_arguments(recipe, setup.work / name, len(task.train), None), None),
+        _Clock(),
+    )
+    trainer.add_callback(clock)
+    trainer.train()
+    return (clock.step_ends[-1] - clock.step_ends[_WARM_STEPS - 1]) / _TIMED_STEPS
+
+
+@cache
+def _model(setup: Setup) -> Path:
+    """One step of training is enough, since the weights do not change the time."""
+    return train("dcrn-small", setup.work / "small", setup.work / "model", max_steps=1, max_validation_questions=16)
+
+
+def _dev(setup: Setup, count: int) -> list[dict[str, Any]]:
+    return sample_rows(DatasetFolder(setup.work / "small").stored("validation"), count).to_list()
+
+
+def _kept_for_backward(forward: Callable[[], Tensor]) -> int:
+    sizes: dict[int, int] = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        loss = forward()
+    loss.backward()
+    return sum(sizes.values())

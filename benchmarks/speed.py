@@ -1,0 +1,51 @@
+"""Measure tellapart beside its baselines, on one core, and print a Markdown table. Exits 1 if a target is missed."""
+
+import argparse
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import HEADER, Setup, keep_to_one_core, machine, run_python
+
+PREPROCESSING = ("retrieval", "opening", "starting", "build_growth")
+MODELS = ("graph_layers", "training_step", "typed_question", "explaining", "evaluate_growth")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("conceptnet", help="ConceptNet's dump or a TSV of it, or `conceptnet` to download the dump")
+    parser.add_argument("--csqa", type=Path, help="CommonsenseQA's original files, in place of the Hub's")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PREPROCESSING + MODELS, default=PREPROCESSING + MODELS)
+    args = parser.parse_args()
+    print(f"{machine()} Medians of {args.repeats} repeats, with their range.\n\n{HEADER}", flush=True)
+
+    keep_to_one_core()
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    logging.getLogger("tellapart").setLevel(logging.ERROR)
+    import models
+    import preprocessing
+
+    from tellapart import compile_graph
+    from tellapart.data_builders.knowledge.conceptnet import DUMP_URL
+    from tellapart.storage.console import keep_freed_memory
+    from tellapart.storage.downloads import download
+
+    keep_freed_memory()  # As every command does. Both sides get it.
+    missed = False
+    with tempfile.TemporaryDirectory() as work:
+        source = download(DUMP_URL) if args.conceptnet == "conceptnet" else Path(args.conceptnet)
+        setup = Setup(source, args.csqa, Path(work), args.repeats)
+        compile_graph(source, setup.work / "graph", preset="conceptnet")
+        run_python(setup.build("small", 32))  # Which also fills numba's cache.
+        for name in args.only:
+            for row in getattr(preprocessing if name in PREPROCESSING else models, name)(setup):
+                print(row, flush=True)
+                missed |= row.met is False
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
