@@ -166,3 +166,11 @@ class _Finder:
     def _distinct(self, positions: Sequence[int]) -> set[str]:
         questions = (self._questions[position] for position in positions)
         return {question_digest(it.context + it.question, it.choices) for it in questions}
+
+
+def warn_of_blank_references(references: Sequence[str], split: str) -> None:
+    if blank := sum(not text for text in references):
+        logger.warning(
+            f"{blank:,} of the {len(references):,} questions of {split} have no reference explanation, so for them the "
+            "oracle reads nothing. Build the dataset from the questions that have one."
+        )

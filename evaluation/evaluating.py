@@ -13,6 +13,7 @@ from tellapart.data_builders.batching import processes
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of
 from tellapart.data_builders.leaks import count_seen, refuse_seen
 from tellapart.data_builders.preparation import Row, RowPreparer
+from tellapart.data_builders.references import warn_of_blank_references
 from tellapart.evaluation.controls import spoilt_rows, verdict
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.result_files import write_leaderboard, write_results
@@ -73,6 +74,9 @@ def evaluate(
     if max(labels) < 0:
         logger.warning(f"No question of {split} has an answer, so there is no accuracy. --leaderboard writes answers.")
         controls = False
+
+    if any(folder.manifest.get("oracle") == "reference_explanation" for folder in folders):
+        warn_of_blank_references([row["reference_explanation"] for row in rows], split)
 
     with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
         scored = [_score(folder.require(*CHOICE_MODELS), data, rows, controls, batch_size) for folder in folders]

@@ -16,8 +16,11 @@ from tellapart.storage.folders import read_json, write_json
 SPLITS = ("validation", "test")
 
 
-def score_run(folder: Path, dataset: DatasetFolder, saved: Path) -> dict[str, Any]:
-    """`answers` has each answered split's questions, labels and probabilities; `figures` has a stage's own metrics."""
+def score_run(folder: Path, dataset: DatasetFolder, saved: Path, plan: str) -> dict[str, Any]:
+    """`answers` has each answered split's questions, labels and probabilities; `figures` has a stage's own metrics.
+
+    `plan` is the digest of the run's settings, which is kept with them.
+    """
     model = ModelFolder(folder, trust_remote_code=True)  # The sweep has just trained it, from the user's own recipe.
     inputs = [model.digest, dataset.digest]
     scores = from_main_process(lambda: read_json(saved) if saved.is_file() else {})
@@ -26,6 +29,7 @@ def score_run(folder: Path, dataset: DatasetFolder, saved: Path) -> dict[str, An
         with torch.autocast(processes().device.type, torch.bfloat16, model.manifest["training"]["precision"] == "bf16"):
             answers = _answers(model, dataset) if model.kind in CHOICE_MODELS else {}
         scores = {"inputs": inputs, "answers": answers, "figures": _stage_figures(model, dataset)}
+        scores |= {"plan": plan, "code": model.code_digests}
         scores |= {key: model.manifest.get(key) for key in ("oracle", "explanation_protocol")}
         if processes().is_main_process:
             write_json(saved, scores)
@@ -41,6 +45,7 @@ def _answers(model: ModelFolder, dataset: DatasetFolder) -> dict[str, Any]:
             answers[split] = {
                 "ids": column(rows, "id"),
                 "questions": row_digests(rows),
+                "seen": [digest in model.trained_questions for digest in row_digests(rows)],
                 "labels": column(rows, "label"),
                 "probabilities": [scores.tolist() for scores in probabilities_of(loaded, rows)],
             }

@@ -1,5 +1,6 @@
 """`evaluate` on sweeps: their rows that were best on dev, compared across seeds from the answers that they keep."""
 
+import logging
 import math
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,7 +9,7 @@ from typing import Any
 
 from scipy.stats import ttest_ind_from_stats
 
-from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests
+from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.statistics import paired_test
 from tellapart.evaluation.sweep_report import (
@@ -19,8 +20,11 @@ from tellapart.evaluation.sweep_report import (
     over_seeds,
     seed_accuracy,
 )
+from tellapart.hub_cards.model_code import differing_code
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import read_json
+
+logger = logging.getLogger(__name__)
 
 
 def is_sweep(name: str | Path) -> bool:
@@ -32,6 +36,8 @@ def compare_sweeps(names: Sequence[str | Path], dataset: DatasetFolder, split: s
     if others := [name for name in names if not is_sweep(name)]:
         raise InputError(f"{others[0]} is not a sweep. Give only sweeps, or only models, such as those in SWEEP/runs.")
     opened = [_open(Path(name), dataset, split) for name in names]
+    if files := differing_code(it for name in names for it in _code_of(Path(name))):
+        logger.warning(f"These runs trained under different versions of {', '.join(files)}.")
     comparisons = []
     for (first, its), (second, theirs) in combinations(opened, 2):
         if any(its[0][key] != theirs[0][key] for key in ("questions", "labels")):
@@ -53,17 +59,25 @@ def _open(folder: Path, dataset: DatasetFolder, split: str) -> tuple[dict[str, A
     if row is None or split not in row["measures"]:
         raise InputError(f"{folder} has no finished run with answers on {split}. See {folder / 'sweep.md'}.")
     seeds = [joined_folds([read_json(folder / "scores" / f"{it}.json") for it in own], split) for own in row["runs"]]
-    splits = dataset.stored_splits if report["folds"] else [split]
-    offered = {
-        it for name in splits for it in row_digests((dataset.stored if report["folds"] else dataset.split)(name))
-    }
-    if not offered.issuperset(seeds[0]["questions"]):
-        raise InputError(f"{folder} was not swept on {dataset.name}. To score it there, name models in {folder}/runs.")
+    splits = map(dataset.stored, dataset.stored_splits) if report["folds"] else [dataset.split(split)]
+    offered = {pair for rows in splits for pair in zip(row_digests(rows), column(rows, "label"), strict=True)}
+    rescore = f"To score it on {dataset.name}, name models in {folder / 'runs'}."
+    if not offered.issuperset(zip(seeds[0]["questions"], seeds[0]["labels"], strict=True)):
+        raise InputError(f"{folder} was swept on other questions or answers. {rescore}")
+    if report["dataset_digest"] != dataset.digest:
+        logger.warning(f"The figures of {folder} are from another build of these questions. {rescore}")
+    if seen := row["measures"][split]["overlap"]:
+        logger.warning(f"The models of {folder} trained on {seen:,} of the questions of {split}.")
     spread = over_seeds([seed_accuracy(answers) for answers in seeds])
     summary = {"model": str(folder), "split": split, "row": row["name"], "accuracy": spread["mean"]}
-    summary |= {"std": spread["std"], "by_seed": spread["values"], "n": len(seeds[0]["labels"])}
+    summary |= {"std": spread["std"], "by_seed": spread["values"], "n": len(seeds[0]["labels"]), "overlap": seen}
     summary["ensemble"] = accuracy_of(ensemble_predictions(seeds), seeds[0]["labels"])
     return summary | {key: row[key] for key in ("oracle", "explanation_protocol") if row[key]}, seeds
+
+
+def _code_of(folder: Path) -> list[dict[str, str]]:
+    names = [name for row in read_json(folder / SWEEP_FILE)["rows"] for own in row["runs"] for name in own]
+    return [read_json(folder / "scores" / f"{name}.json")["code"] for name in names]
 
 
 def _welch(first: dict[str, Any], second: dict[str, Any]) -> float | None:

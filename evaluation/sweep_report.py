@@ -24,19 +24,21 @@ Answers = dict[str, list[Any]]
 
 
 def new_report(
-    title: str, command: str, recipe: str, papers_recipe: str, dataset: DatasetFolder, folds: int | None
+    title: str, command: str, recipe: str, as_in_paper: bool, dataset: DatasetFolder, folds: int | None
 ) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "title": title,
         "command": command,
         "recipe": recipe,
-        "papers_recipe": papers_recipe,
+        "as_in_paper": as_in_paper,
+        "dataset_digest": dataset.digest,
         "dataset": dataset.manifest["questions"]["title"],
         "smaller_graph_than_papers": is_smaller_than_papers(dataset.manifest["graph"]),
         "folds": folds,
         "rows": [],
         "failed": [],
+        "differing_code": [],
     }
 
 
@@ -51,6 +53,7 @@ def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mappi
         answers = [joined_folds(list(own.values()), split) for own in seeds.values()]
         together = accuracy_of(ensemble_predictions(answers), answers[0]["labels"])
         row["measures"][split] = over_seeds([seed_accuracy(it) for it in answers]) | {"ensemble": together}
+        row["measures"][split]["overlap"] = max(sum(it["seen"]) for it in answers)
     for figure in runs[0]["figures"]:
         values = [statistics.mean(it["figures"][figure] for it in own.values()) for own in seeds.values()]
         row["measures"][figure] = over_seeds(values)
@@ -105,17 +108,24 @@ def _notes(report: Mapping[str, Any]) -> list[str]:
         f"{escaped(report['recipe'])} on {escaped(report['dataset'])}, in percent.",
         "± is the standard deviation over seeds, and brackets are 95% intervals over questions.",
     ]
-    if report["rows"][1:]:
-        notes.append("The row in bold is the best on dev, oracles aside; test played no part in that.")
     if report["folds"]:
+        notes.append(f"Test joins the {report['folds']} folds, and dev joins a part held out for each.")
+    if report["rows"][1:]:
+        shared = "each fold's dev is in another's test, so its test figure is slightly optimistic"
+        caveat = shared if report["folds"] else "test played no part in that"
+        notes.append(f"The row in bold is the best on dev, oracles aside; {caveat}.")
+    for split in SPLITS:
+        if seen := max((row["measures"].get(split, {}).get("overlap", 0) for row in report["rows"]), default=0):
+            notes.append(f"**The models trained on {seen:,} of the questions of {MEASURES[split].lower()}.**")
+    if report["differing_code"]:
         notes.append(
-            f"Test joins the {report['folds']} folds; dev is a part held out of each fold's training questions."
+            f"**The runs trained under different versions of {escaped(', '.join(report['differing_code']))}.**"
         )
     if protocols := sorted({row.get("explanation_protocol") for row in report["rows"]} - {None}):
         notes.append(f"The explanation protocol is {' and '.join(protocols)}.")
     if any(row["paper"] for row in report["rows"]):
-        if report["papers_recipe"] not in ("", report["recipe"]):
-            notes.append(f"The paper's figures are for {escaped(report['papers_recipe'])}, so they do not compare.")
+        if not report["as_in_paper"]:
+            notes.append("The paper's figures are for other settings or data, so they do not compare.")
         if report["smaller_graph_than_papers"]:
             notes.append("The graph is smaller than the papers'.")
     return notes

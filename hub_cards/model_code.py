@@ -3,6 +3,8 @@
 import ast
 import keyword
 import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from importlib.util import decode_source
 from pathlib import Path
@@ -88,6 +90,16 @@ def shipped_code(model: Any, processor: Any) -> dict[str, str]:
             wanted = (f"{module.__package__}.{node.module}" for node in siblings)
             waiting += [sys.modules[it] for it in wanted if it not in own_names]
     return dict(sorted(code.items()))
+
+
+def installed_only(digests: Mapping[str, str]) -> dict[str, str]:
+    return {name: digest for name, digest in digests.items() if (_OWN_FILES / name).is_file()}
+
+
+def differing_code(models: Iterable[Mapping[str, str]]) -> list[str]:
+    """The files that some of these models, each given as its digests by file, have in another version."""
+    versions = Counter(name for name, _ in {pair for digests in models for pair in digests.items()})
+    return sorted(name for name, count in versions.items() if count > 1 and name != f"{_SHIM}.py")
 
 
 def write_code(folder: Path, code: dict[str, str]) -> None:

@@ -72,6 +72,10 @@ class ModelFolder:
         """The digests of the questions that it trained on."""
         return frozenset(read_json(self.path / TRAINED_QUESTIONS)["digests"])
 
+    @property
+    def code_digests(self) -> dict[str, str]:
+        return read_json(self.path / "config.json")["code_digests"]
+
     def load(self, device: "torch.device | None" = None, model_class: Any = None) -> LoadedModel:
         """The installed classes with this folder's weights, ready to infer. Its own code runs only if trusted."""
         from tellapart.modeling.registration import KINDS

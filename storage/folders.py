@@ -104,7 +104,9 @@ def check_replaceable(out: Path, kind: Kind, keep: Sequence[str] = ()) -> None:
     if found not in (None, kind):
         raise InputError(f"{out} holds a {found}, which a {kind} would replace. Give --out a new or empty folder.")
     ours = {MANIFEST, *read_manifest(target, kind)["files"]} if found else set()
-    foreign = [name for name in _files_under(target) if name not in ours and name.split("/")[0] not in keep]
+    # A kept folder's own writer may have left its work in progress beside it.
+    kept = tuple(start for name in keep for start in (f"{name}/", _beside(target / name, "").name))
+    foreign = [name for name in _files_under(target) if name not in ours and not f"{name}/".startswith(kept)]
     if foreign:
         shown = ", ".join(foreign[:3]) + (f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else "")
         raise InputError(

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from datasets import Dataset
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of, take_rows
+from tellapart.data_builders.references import warn_of_blank_references
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.scoring import score_rows
 from tellapart.evaluation.statistics import calibration_error, fit_temperature, predictions_of, to_probabilities
@@ -44,10 +45,15 @@ def choice_task(recipe: Recipe, dataset: DatasetFolder, sources: Sources) -> Tas
         if name in _MADE_BY and not any(column(train, name)):
             raise InputError(f"{recipe.name} reads `{name}`, which is empty in {dataset.name}. {_MADE_BY[name]}.")
     facts = {}
-    if "explanation" in recipe.fields.get("knowledge", ()):
+    # A protocol that is asked for holds whatever the model reads, so that the rows of a table share their questions.
+    asked = recipe.run.explanation_protocol and "generator" in dataset.parts
+    if asked or "explanation" in recipe.fields.get("knowledge", ()):
         train, facts["explanation_protocol"] = _without_leaks(train, dataset, recipe.run.explanation_protocol)
     train = sample_rows(train, recipe.run.max_train_questions)
     validation = _labelled(dataset, "validation")
+    if recipe.fields.get("oracle"):
+        for split, rows in (("train", train), ("validation", validation)):
+            warn_of_blank_references(column(rows, "reference_explanation") if rows else [], split)
     return ChoiceTask(
         recipe,
         dataset,

@@ -1,6 +1,8 @@
 """The model and processor that a run starts from."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from torch import nn
@@ -11,6 +13,7 @@ from tellapart.hub_cards.model_folder import LoadedModel, ModelFolder
 from tellapart.modeling.node_table import NODE_TABLE
 from tellapart.modeling.registration import KINDS
 from tellapart.storage.errors import InputError
+from tellapart.trainers.recipe import Recipe
 from tellapart.trainers.task import Task
 
 logger = logging.getLogger(__name__)
@@ -21,8 +24,22 @@ def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
     model_class = load_model_class(own, recipe.run.model) if own else KINDS[recipe.run.model].model
     vectors = _node_vectors(task, start)
     sizes = {"node_vector_size": vectors["size"]} if vectors else {}
-    try:
+    with _naming_the_backbone(recipe):
         made = _from_trained(task, model_class, start) if start else _from_backbone(task, model_class, sizes)
+    if vectors:
+        made.processor.open_node_vectors(task.dataset.graph.folder / NODE_TABLE)
+    return made
+
+
+def check_backbone(recipe: Recipe) -> None:
+    with _naming_the_backbone(recipe):
+        AutoTokenizer.from_pretrained(recipe.run.backbone)
+
+
+@contextmanager
+def _naming_the_backbone(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except OSError as error:
@@ -32,9 +49,6 @@ def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
         ) from error
     except ValueError as error:
         raise InputError(f"{recipe.name} on {recipe.run.backbone}: {str(error).splitlines()[0]}") from error
-    if vectors:
-        made.processor.open_node_vectors(task.dataset.graph.folder / NODE_TABLE)
-    return made
 
 
 def with_lora(model: Any, rank: int) -> Any:

@@ -26,8 +26,12 @@ _OPERATIONAL = (
 _PACKAGES = ("tellapart", "torch", "transformers", "torch-geometric", "datasets", "accelerate", "peft")
 
 
+def is_defining(name: str) -> bool:
+    return not name.startswith(_OPERATIONAL)
+
+
 def defining_fields(recipe: Recipe) -> dict[str, Any]:
-    fields = {name: value for name, value in recipe.fields.items() if not name.startswith(_OPERATIONAL)}
+    fields = {name: value for name, value in recipe.fields.items() if is_defining(name)}
     if reference := fields.get("model_class"):  # Its text decides, wherever the file lies.
         _, source, name = read_model_class(reference)
         fields["model_class"] = f"{name}, in code of digest {digest_value(source)}"
@@ -77,8 +81,12 @@ def describe_run(task: Task, trainer: TellapartTrainer, start: ModelFolder | Non
 
 def command_line(recipe: str | Path, flags: Mapping[str, Any], command: str = "train") -> str:
     """The command of a run, with each path cut down to its last part."""
-    words = ["tellapart", command, Path(recipe).name]
-    for name, value in _publishable(flags).items():
+    return runnable_command(Path(recipe).name, _publishable(flags), command)
+
+
+def runnable_command(recipe: str | Path, flags: Mapping[str, Any], command: str = "train") -> str:
+    words = ["tellapart", command, str(recipe)]
+    for name, value in flags.items():
         values = value if isinstance(value, list) else [value]
         words += [f"--{name}", *(str(item).lower() if isinstance(item, bool | None) else str(item) for item in values)]
     return shlex.join(words)

@@ -37,7 +37,8 @@ def split_notes(recipe: Mapping[str, Any]) -> tuple[dict[str, Any], RecipeNotes]
     return {name: value for name, value in recipe.items() if name not in notes}, RecipeNotes(**notes)
 
 
-def warn_of_other_data(name: str, notes: RecipeNotes, dataset: DatasetFolder) -> None:
+def warn_of_other_data(name: str, notes: RecipeNotes, dataset: DatasetFolder) -> bool:
+    """Whether the dataset was built otherwise than the recipe says."""
     graph, wanted = dataset.manifest["graph"], dict[str, Any]()
     vectors = graph.get("node_vectors") or {}
     found = asdict(dataset.settings) | {
@@ -63,6 +64,7 @@ def warn_of_other_data(name: str, notes: RecipeNotes, dataset: DatasetFolder) ->
     if differing:
         commands = "".join(f"\n  {command}" for command in (notes.graph, notes.build) if command)
         logger.warning(f"{dataset.name} has {', '.join(differing)}. {name} was written for:{commands}")
+    return bool(differing)
 
 
 def _words(command: str) -> list[str]:

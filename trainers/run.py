@@ -14,7 +14,9 @@ from transformers import set_seed
 from tellapart.data_builders.batching import token_counts
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests, take_rows
 from tellapart.data_builders.leaks import refuse_seen
+from tellapart.hub_cards.model_code import installed_only
 from tellapart.hub_cards.model_folder import CHOICE_MODELS, WORK_FOLDERS, LoadedModel, ModelFolder, export_model
+from tellapart.modeling.code_digests import warn_of_other_code
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_replaceable, folder_kind
@@ -51,8 +53,7 @@ def run_recipe(recipe: Recipe, dataset: DatasetFolder, out: Path, sources: Sourc
     args = make_arguments(recipe, out / "checkpoints", len(task.train), task.best_by if task.validation else None)
     identity = run_identity(task, args, start)
     run = digest_value([identity, recipe.fields_of(GenerationSettings)])
-    if folder_kind(out) and ModelFolder(out).manifest["run"] == run:
-        logger.info(f"{out} is already trained with these inputs.")
+    if is_trained(out, "run", run):
         return
     with args.main_process_first(local=False):
         checkpoints.claim_folder(out, identity, write=args.should_save)
@@ -75,6 +76,15 @@ def run_recipe(recipe: Recipe, dataset: DatasetFolder, out: Path, sources: Sourc
         export_model(out, trained, manifest, seen, parts)
         logger.info(f"Wrote {out}.")
     trainer.accelerator.wait_for_everyone()
+
+
+def is_trained(out: Path, key: str, inputs: str) -> bool:
+    """Whether `out` holds a model whose manifest has this digest of its inputs. Says so if it does."""
+    if not folder_kind(out) or ModelFolder(out).manifest.get(key) != inputs:
+        return False
+    logger.info(f"{out} is already trained with these inputs.")
+    warn_of_other_code(installed_only(ModelFolder(out).code_digests), str(out))
+    return True
 
 
 def _train(task: Task, args: TellapartArguments, start: ModelFolder | None) -> TellapartTrainer:

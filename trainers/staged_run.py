@@ -2,13 +2,13 @@
 
 import logging
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.batching import processes
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
 from tellapart.data_builders.explanation_builder import ExplanationBuilder
-from tellapart.data_builders.public_sets import source_name
 from tellapart.data_builders.recognized_dataset import write_recognized
 from tellapart.hub_cards.model_folder import WORK_FOLDERS, ModelFolder, link_stored
 from tellapart.storage.digests import digest_value
@@ -16,9 +16,10 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_replaceable, folder_kind, replacing_folder
 from tellapart.trainers import checkpoints
 from tellapart.trainers.generator_task import no_references_message, with_references
+from tellapart.trainers.new_model import check_backbone
 from tellapart.trainers.provenance import defining_fields
 from tellapart.trainers.recipe import Recipe
-from tellapart.trainers.run import run_recipe
+from tellapart.trainers.run import is_trained, run_recipe
 from tellapart.trainers.staged_recipe import StagedRecipe
 from tellapart.trainers.task import Sources
 
@@ -36,8 +37,14 @@ def run_stages(
     stages = out / "checkpoints" / checkpoints.STAGES
     # Before any training, so that missing explanations are reported at once.
     explained_rows = [] if sources.generator else _explained_training_questions(dataset, sources)
+    if sources.init_from:
+        ModelFolder(sources.init_from).require(recipe.reader.run.model)
+    elif not folder_kind(out):  # Or a reader that cannot load would be found out hours from now.
+        check_backbone(recipe.reader)
+    identity = stages_identity(recipe) | {"the dataset's digest": dataset.digest}
+    identity |= {f"the digest of {flag}": digest for flag, digest in sources.digests().items()}
     with state.main_process_first():
-        checkpoints.claim_folder(out, _identity(recipe, dataset, sources), write=state.is_main_process, stages=True)
+        checkpoints.claim_folder(out, identity, write=state.is_main_process, stages=True)
     starts = {stage: _start_of(stage, sources.init_from) for stage in ("recognizer", "generator")}
 
     def stage(name: str, *inputs: Any) -> Path:
@@ -45,10 +52,13 @@ def run_stages(
         return sources.stage_store / f"{name}-{digest_value(inputs)}" if sources.stage_store else stages / name
 
     def trained(name: str, own: Recipe, own_sources: Sources) -> Path:
-        start = own_sources.init_from and ModelFolder(own_sources.init_from).digest
-        given = [*map(str, own_sources.concept_data if name == "recognizer" else own_sources.explanations)]
-        folder = stage(name, defining_fields(own), dataset.digest, start, given, sorted(own_sources.unseen))
-        run_recipe(own, dataset, folder, own_sources, facts)
+        flags = ("--concept-data" if name == "recognizer" else "--explanations", "--init-from", "the table flags")
+        given = itemgetter(*flags)(own_sources.digests())
+        inputs = digest_value([defining_fields(own), dataset.digest, given, sorted(own_sources.unseen)])
+        folder = stage(name, inputs)
+        # Known without making its examples, which can mean retrieving for half a million rows.
+        if not is_trained(folder, "stage_inputs", inputs):
+            run_recipe(own, dataset, folder, own_sources, facts | {"stage_inputs": inputs})
         return folder
 
     recognizer = sources.recognizer
@@ -91,17 +101,13 @@ def _explain(builder: ExplanationBuilder, folder: Path, own_copy: Path) -> None:
     processes().wait_for_everyone()
 
 
-def _identity(recipe: StagedRecipe, dataset: DatasetFolder, sources: Sources) -> dict[str, Any]:
-    """What decides the explained dataset, which must not change under a reader that has begun to train on it."""
+def stages_identity(recipe: StagedRecipe) -> dict[str, Any]:
+    """The fields that decide the explained dataset, which must not change under a reader that trains on it."""
     identity = {
         name: getattr(recipe, name) for name in ("explanation_protocol", "explanation_folds", "generator_share")
     }
-    identity["the dataset's digest"] = dataset.digest
-    identity["--explanations and --concept-data"] = [*map(source_name, (*sources.explanations, *sources.concept_data))]
     for stage in ("recognizer", "generator"):
         identity |= {f"{stage}.{name}": value for name, value in defining_fields(getattr(recipe, stage)).items()}
-        given = getattr(sources, stage)
-        identity[f"the digest of --{stage}"] = given and ModelFolder(given).require(stage).digest
     return identity
 
 

@@ -15,13 +15,14 @@ from tellapart.data_builders.batching import from_main_process, processes
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.evaluation.run_scores import score_run
 from tellapart.evaluation.sweep_report import SWEEP_FILE, new_report, summarise_row, write_report
+from tellapart.hub_cards.model_code import differing_code
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, read_json, write_json
 from tellapart.storage.tables import TableOptions
-from tellapart.trainers.folds import write_folds
+from tellapart.trainers.folds import fold_folder, write_folds
 from tellapart.trainers.grid import Grid, GridRow, read_grid
-from tellapart.trainers.provenance import command_line
+from tellapart.trainers.provenance import command_line, is_defining, runnable_command
 from tellapart.trainers.recipe import known_fields, read_recipe
 from tellapart.trainers.recipe_notes import split_notes, warn_of_other_data
 from tellapart.trainers.task import Sources
@@ -93,18 +94,26 @@ def sweep(
         for fold in (range(folds) if folds else [None])
     ]
     data = DatasetFolder(dataset)
-    warn_of_other_data(name, notes, data)
+    other_data = warn_of_other_data(name, notes, data)
+    plans = {run.name: run.plan.digest(data) for run in runs}
+    for run_name, digest in plans.items():  # Every run would be refused, and the report left empty.
+        if (saved := out / "scores" / f"{run_name}.json").is_file() and read_json(saved)["plan"] != digest:
+            raise InputError(
+                f"{out} holds a sweep with other settings, code or data: see its sweep.md. Give --out a new folder."
+            )
     if dry_run:
-        return {"runs": [_planned(run, data, out) for run in runs]}
+        return {"runs": [_planned(run, data, out, folds) for run in runs]}
 
     flags = {"dataset": dataset, "out": out, "seeds": seeds, "grid": grid, "folds": folds}
     flags = {key: value for key, value in flags.items() if value} | _own_flags(runs[0], rows, overrides)
-    report = new_report(table.title, command_line(recipe, flags, "sweep"), name, table.recipe, data, folds)
+    changed = any(is_defining(key.rpartition(".")[2]) and key != "seed" for key in overrides)
+    as_in_paper = table.recipe in ("", name) and not (other_data or changed or folds or init_from)
+    report = new_report(table.title, command_line(recipe, flags, "sweep"), name, as_in_paper, data, folds)
     processes().wait_for_everyone()  # The others have looked at `out` before it changes.
     if processes().is_main_process and not (out / SWEEP_FILE).exists():
         write_report(out, report)
     datasets = write_folds(data, folds, out / "folds") if folds else [data]
-    return _run_all(runs, datasets, table, report, out)
+    return _run_all(runs, plans, datasets, table, report, out)
 
 
 def _own_flags(run: _Run, rows: Mapping[str, Mapping[str, Any]], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,15 +127,21 @@ def _overrides(row: GridRow, grid: Grid, model: str, given: Mapping[str, Any]) -
     shared = {**grid.fields}
     if model != "cpace":  # A grid of CPACE's also serves one of its stages alone.
         own, shared = ({name.removeprefix(f"{model}."): it for name, it in part.items()} for part in (own, shared))
-    if clash := sorted(own.keys() & given.keys()):
+    if clash := sorted(flag for flag in given if any(_set_the_same(flag, name) for name in own)):
         raise InputError(f'The grid sets {clash[0]} in its row "{row.name}". Leave --{clash[0]} out, or copy the grid.')
-    if "seed" in own or "seed" in shared:
-        raise InputError("A grid cannot set seed. Give --seeds, and --seed for the first.")
+    if any(_set_the_same("seed", name) for name in (*own, *shared, *(given.keys() - {"seed"}))):
+        raise InputError("Neither a grid nor a stage can set seed. Give --seeds, and --seed for the first.")
     shared |= given
     if model != "cpace" and own.get("model", model) != model:  # A baseline's row has no use for the graph's flags.
-        lacking = known_fields(model).keys() - known_fields(own["model"]).keys()
+        lacking = known_fields(model).keys() - known_fields(own["model"]).keys() | {"model_class"}
         shared = {name: value for name, value in shared.items() if name not in lacking}
     return shared | own
+
+
+def _set_the_same(first: str, second: str) -> bool:
+    """A field with no stage before it is that of every stage, but a plain `backbone` is not the generator's."""
+    plain, named = sorted((first, second), key=len)
+    return plain == named or (plain == named.rpartition(".")[2] and named != "generator.backbone")
 
 
 def _checked(plan: TrainingPlan, grid: Grid) -> TrainingPlan:
@@ -139,14 +154,20 @@ def _checked(plan: TrainingPlan, grid: Grid) -> TrainingPlan:
     return plan
 
 
-def _planned(run: _Run, data: DatasetFolder, out: Path) -> dict[str, Any]:
+def _planned(run: _Run, data: DatasetFolder, out: Path, folds: int | None) -> dict[str, Any]:
     folder = out / "runs" / run.name
-    command = command_line(run.plan.name, {"dataset": data.name, "out": folder, **run.plan.flags})
+    dataset = fold_folder(out / "folds", run.fold or 0, folds) if folds else data.name
+    command = runnable_command(run.plan.name, {"dataset": dataset, "out": folder, **run.plan.flags})
     return {"folder": str(folder), "trained": bool(folder_kind(folder)), "command": command}
 
 
 def _run_all(
-    runs: list[_Run], datasets: list[DatasetFolder], grid: Grid, report: dict[str, Any], out: Path
+    runs: list[_Run],
+    plans: dict[str, str],
+    datasets: list[DatasetFolder],
+    grid: Grid,
+    report: dict[str, Any],
+    out: Path,
 ) -> dict[str, Any]:
     scores: dict[str, dict[str, Any]] = {}
     # A run that has taken the whole process down twice goes last, so that it cannot hold up the others.
@@ -155,7 +176,7 @@ def _run_all(
         logger.info(f"Run {number} of {len(runs)}: {run.row}, {run.name.rpartition('/')[2]}.")
         _count_starts(out, run, deaths[run.name] + 1)
         try:
-            scores[run.name] = _train_and_score(run, datasets[run.fold or 0], out)
+            scores[run.name] = _train_and_score(run, datasets[run.fold or 0], out, plans[run.name])
         except Exception as error:
             if processes().num_processes > 1 and not isinstance(error, InputError):
                 raise  # It may be this process's alone, and the others would wait for it for ever.
@@ -166,12 +187,13 @@ def _run_all(
         gc.collect()
         torch.cuda.empty_cache()
         report["rows"] = [summarise_row(row.name, row.paper, _whole_seeds(row, runs, scores)) for row in grid.rows]
+        report["differing_code"] = differing_code(it["code"] for it in scores.values())
         if processes().is_main_process:
             write_report(out, report)
     return from_main_process(lambda: read_json(out / SWEEP_FILE))
 
 
-def _train_and_score(run: _Run, dataset: DatasetFolder, out: Path) -> dict[str, Any]:
+def _train_and_score(run: _Run, dataset: DatasetFolder, out: Path, plan: str) -> dict[str, Any]:
     folder = out / "runs" / run.name
     run.plan.run(dataset, folder)
     if processes().is_main_process:  # Nothing resumes from these, and they would fill the disk.
@@ -179,7 +201,7 @@ def _train_and_score(run: _Run, dataset: DatasetFolder, out: Path) -> dict[str, 
             for checkpoint in model.glob("checkpoints/checkpoint-*"):
                 shutil.rmtree(checkpoint)
     scored_on = DatasetFolder(folder / "dataset") if run.plan.staged else dataset
-    return score_run(folder, scored_on, out / "scores" / f"{run.name}.json")
+    return score_run(folder, scored_on, out / "scores" / f"{run.name}.json", plan)
 
 
 def _whole_seeds(row: GridRow, runs: list[_Run], scores: Mapping[str, Any]) -> dict[int, dict[str, Any]]:

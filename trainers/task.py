@@ -10,7 +10,9 @@ import numpy as np
 from datasets import Dataset
 
 from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder, row_digests, take_rows
-from tellapart.hub_cards.model_folder import LoadedModel
+from tellapart.hub_cards.model_folder import LoadedModel, ModelFolder
+from tellapart.storage.digests import digest_file
+from tellapart.storage.table_flags import flags_of
 from tellapart.storage.tables import TableOptions
 from tellapart.trainers.base_trainer import TellapartTrainer
 from tellapart.trainers.recipe import Recipe
@@ -35,6 +37,19 @@ class Sources:
     options: TableOptions | None = None
     unseen: Collection[str] = ()
     stage_store: Path | None = None
+
+    def digests(self) -> dict[str, Any]:
+        """What each flag brings, wherever its files lie. A public set is known by its name."""
+        files = {"--explanations": self.explanations, "--concept-data": self.concept_data}
+        models = {"--init-from": self.init_from, "--generator": self.generator, "--recognizer": self.recognizer}
+        digests: dict[str, Any] = {
+            flag: [digest_file(Path(it)) if Path(it).is_file() else str(it) for it in given]
+            for flag, given in files.items()
+        }
+        for flag, name in models.items():
+            model = ModelFolder(name) if name else None
+            digests[flag] = model and (model if flag == "--init-from" else model.require(flag[2:])).digest
+        return digests | {"the table flags": flags_of(self.options)}
 
 
 @dataclass

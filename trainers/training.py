@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.table_flags import flags_of
 from tellapart.storage.tables import TableOptions
-from tellapart.trainers.provenance import command_line
+from tellapart.trainers.provenance import command_line, defining_fields
 from tellapart.trainers.publishing import check_before_training, push_after_training
 from tellapart.trainers.recipe import Recipe, make_recipe, read_recipe
 from tellapart.trainers.recipe_notes import RecipeNotes, split_notes, warn_of_other_data
 from tellapart.trainers.run import run_recipe
 from tellapart.trainers.staged_recipe import StagedRecipe, make_staged_recipe
-from tellapart.trainers.staged_run import run_stages
+from tellapart.trainers.staged_run import run_stages, stages_identity
 from tellapart.trainers.task import Sources
 
 _OWN_SOURCE = {"generator": "explanations", "recognizer": "concept-data"}
@@ -65,6 +66,11 @@ class TrainingPlan:
     notes: RecipeNotes
     sources: Sources
     flags: Mapping[str, Any]
+
+    def digest(self, dataset: DatasetFolder) -> str:
+        """Of all that decides the model, as far as that is known without making its examples."""
+        stages = self.staged and stages_identity(self.staged)
+        return digest_value([defining_fields(self.final), stages, self.sources.digests(), dataset.digest])
 
     def run(self, dataset: DatasetFolder, out: Path) -> None:
         facts = {"command": command_line(self.name, {"dataset": dataset.name, "out": out, **self.flags})}

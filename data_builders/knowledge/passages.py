@@ -7,20 +7,21 @@ import numpy as np
 
 from tellapart.data_builders.knowledge.arrays import Strings, save_strings
 from tellapart.data_builders.knowledge.keys import lemma_key
+from tellapart.storage.columns import header_key
 from tellapart.storage.contents import Contents
 from tellapart.storage.errors import InputError
 from tellapart.storage.json_rows import is_json
 from tellapart.storage.tables import TableOptions, read_table
 
 _INDEX = "bm25"
-_TEXT_COLUMN = {"context": ["passage", "context", "text", "fact", "sentence", "contents", "content"]}
+_TEXT_COLUMN = {"context": ["passage", "text", "fact", "sentence", "contents", "content", "context"]}
 _TABLES = (".csv", ".tsv")
 
 
 def read_corpus(path: Path, options: TableOptions | None) -> list[str]:
     """Plain text with one passage a line, or a table with a passage column. Each passage comes once."""
     contents = Contents(path, options.encoding if options else None)
-    if contents.is_text and contents.suffix not in _TABLES and (contents.suffix == ".txt" or not is_json(contents)):
+    if _is_plain_text(contents):
         texts = [_unquoted(line.strip()) for line in contents.lines()]
     else:
         records = read_table(contents, _TEXT_COLUMN, required=["context"], options=options and _for_corpus(options))
@@ -69,6 +70,13 @@ def _terms(texts: Sequence[str]) -> list[list[str]]:
 
     words = bm25s.tokenize(list(texts), stopwords="en", return_ids=False, show_progress=False)
     return [[lemma_key(word) for word in own] for own in words]
+
+
+def _is_plain_text(contents: Contents) -> bool:
+    if not contents.is_text or contents.suffix in _TABLES or is_json(contents):
+        return False
+    header = contents.head.lstrip().partition("\n")[0].split("\t")  # Excel names its tab-separated files .txt.
+    return not any(header_key(cell) in _TEXT_COLUMN["context"] for cell in header)
 
 
 def _unquoted(line: str) -> str:

@@ -37,6 +37,8 @@ def build(tmp_path, corpus, **settings):
         ("book.txt", "\n".join(BOOK), "utf-8"),
         ("book.txt", "".join(f'"{line}"\r\n\r\n' for line in BOOK * 2), "utf-16"),
         ("book.csv", "id,Text\n" + "".join(f'{number},"{line}"\n' for number, line in enumerate(BOOK)), "utf-8-sig"),
+        ("book.txt", "id\tText\n" + "".join(f"{number}\t{line}\n" for number, line in enumerate(BOOK)), "utf-16"),
+        ("book.txt", "".join(f'{{"context": "biology", "text": "{line}"}}\n' for line in BOOK), "utf-8"),
         ("book.jsonl", "".join(f'{{"passage": "{line}"}}\n' for line in BOOK), "utf-8"),
     ],
 )

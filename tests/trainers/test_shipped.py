@@ -56,6 +56,7 @@ def test_every_grid_runs_and_its_rows_differ(name, dataset, world, backbone, tmp
     assert all(row["paper"].keys() <= row["measures"].keys() and row["measures"] for row in report["rows"])
     folders = [ModelFolder(tmp_path / "runs" / row["runs"][0][0]) for row in report["rows"]]
     assert len({(it.digest, (it.part("generator") or it).digest) for it in folders}) == len(grid.rows)
+    assert not report["as_in_paper"]
     if "table6" in name:  # Only the reader changes, so one of each earlier stage serves every row.
         stages = sorted(path.name.split("-")[0] for path in (tmp_path / "stages").iterdir())
         assert stages == ["explained", "generator", "knowledge", "recognizer"]

@@ -10,11 +10,13 @@ from scipy.stats import ttest_ind
 
 from support.running import QUICK, flags, run_cli
 from support.training import launch_two, same_weights
-from tellapart import InputError, evaluate, sweep
+from tellapart import InputError, QuestionsBuilder, evaluate, sweep
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests
 from tellapart.evaluation.sweep_report import _selected
 from tellapart.hub_cards.model_folder import ModelFolder
+from tellapart.modeling import code_digests
 
+EDITED = "choice_scoring.py"
 # Dies without warning once the second run has saved its second step.
 KILLED = """
 import os, signal, sys
@@ -90,12 +92,14 @@ def test_only_dev_selects_and_never_an_oracle():
 
 def test_folds_score_every_question_once_by_a_model_that_never_saw_it(world, fields, tmp_path):
     (row,) = sweep("text-small", world / "dataset", tmp_path, folds=3, **fields)["rows"]
-    data, scored = DatasetFolder(world / "dataset"), []
+    data, scored, held_out = DatasetFolder(world / "dataset"), [], []
     for name in row["runs"][0]:
         answers = json.loads((tmp_path / "scores" / f"{name}.json").read_text())["answers"]
         test, dev = (set(answers[split]["questions"]) for split in ("test", "validation"))
         assert ModelFolder(tmp_path / "runs" / name).trained_questions.isdisjoint(test | dev) and test.isdisjoint(dev)
         scored += answers["test"]["questions"]
+        held_out += answers["validation"]["questions"]
+    assert len(set(held_out)) == len(held_out) == 12
     assert sorted(scored) == sorted(it for split in data.stored_splits for it in row_digests(data.stored(split)))
     assert evaluate(tmp_path, world / "dataset", "test")["n"] == 55
 
@@ -115,15 +119,53 @@ def test_a_dry_run_checks_and_lists_the_runs_and_writes_nothing(world, tmp_path,
     done = run_cli(capsys, *words, "--grid", "dcrn-table5", "--seeds", 2, "--seed", 5)
     assert done.code == 0 and len(done.out.splitlines()) == 8 and not (tmp_path / "out").exists()
     assert "--seed 6" in done.out.splitlines()[-1] and "--use_reconstruction false" in done.out.splitlines()[-1]
+    assert f"--dataset {world / 'dataset'} --out {tmp_path / 'out/runs'}" in done.out
     for more, message in [
         (["--grid", "dcrn-table5", "--use_sdc_loss", "true"], "Leave --use_sdc_loss out"),
         (["--grid", "table5"], "dcrn-table5"),
         (["--grid", "cpace-table6"], "reader.knowledge is not a field"),
+        (["--model_class", "absent.py:Mine"], "does not exist"),
         (["--folds", 1], "--folds 2 or more"),
         (["--push_to_hub"], "push over the last"),
     ]:
         done = run_cli(capsys, *words, *more)
         assert done.code == 2 and message in done.err
+
+
+@pytest.mark.parametrize("more", [{"reader.learning_rate": 1e-3}, {"reader.seed": 3}])
+def test_a_stages_flag_cannot_undo_the_grid_or_the_seeds(world, tmp_path, more):
+    with pytest.raises(InputError, match="reader.learning_rate out|set seed"):
+        sweep("cpace-small", world / "dataset", tmp_path, grid="cpace-learning-rates", dry_run=True, **more)
+
+
+def test_other_settings_leave_a_finished_report_alone(swept, world, fields):
+    before = (swept[0] / "sweep.json").read_text()
+    with pytest.raises(InputError, match="other settings"):
+        sweep("dcrn-small", world / "dataset", swept[0], learning_rate=1e-3, **fields)
+    assert (swept[0] / "sweep.json").read_text() == before
+
+
+def test_kept_answers_are_not_given_for_other_labels(swept, world, tmp_path):
+    rows = [json.loads(line) for line in (world / "validation.jsonl").read_text().splitlines()]
+    changed = [row | {"label": (row["label"] + 1) % len(row["choices"])} for row in rows]
+    with pytest.raises(InputError, match="other questions or answers"):
+        evaluate(swept[0], QuestionsBuilder(validation=changed, graph=world / "graph").save(tmp_path / "data"))
+
+
+def test_questions_that_a_start_trained_on_are_counted(trained, world, tmp_path):
+    (row,) = sweep("text-small", world / "dataset", tmp_path, folds=2, init_from=trained("text"), **QUICK)["rows"]
+    assert row["measures"]["test"]["overlap"] == 40
+    assert "trained on 40 of the questions of test" in (tmp_path / "sweep.md").read_text()
+
+
+def test_a_layer_that_was_edited_between_seeds_is_named(world, fields, tmp_path, monkeypatch, caplog):
+    sweep("text-small", world / "dataset", tmp_path, **fields)
+    stock = code_digests.source_of
+    monkeypatch.setattr(code_digests, "source_of", lambda it: stock(it) + "#" * it.__name__.endswith("choice_scoring"))
+    with pytest.warns(UserWarning, match="seed-0 was saved with other code"):
+        assert sweep("text-small", world / "dataset", tmp_path, seeds=2, **fields)["differing_code"] == [EDITED]
+    evaluate(tmp_path, world / "dataset")
+    assert f"different versions of {EDITED}" in caplog.text
 
 
 def test_a_row_named_twice_and_a_foreign_folder_are_refused(world, tmp_path):
