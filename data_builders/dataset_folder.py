@@ -159,7 +159,7 @@ def row_digests(rows: "Dataset") -> list[str]:
 
 def _write_split(folder: Path, split: str, tables: Iterable[pa.Table]) -> dict[str, Any]:
     path, rows = folder / "data" / f"{split}.parquet", 0
-    with pq.ParquetWriter(path, SCHEMA, write_statistics=False) as writer:
+    with pq.ParquetWriter(path, SCHEMA, write_statistics=False, write_batch_size=2**16) as writer:
         for table in tables:
             writer.write_table(table.cast(SCHEMA))
             rows += len(table)

@@ -106,14 +106,11 @@ def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recog
         top_first = nodes_of([mention for phrase in top if (mention := linker.link_whole(phrase))])
         sources = list(dict.fromkeys(top_first + in_question))
         seed = int(question_digest(question.question, question.choices), 16)
-        for choice in question.choices:
-            in_choice, whole = nodes_of(linker.link_choice(choice)), linker.link_whole(choice)
-            for_subgraphs.append(LinkedChoice(in_choice, in_question, seed))
-            for_facts.append(LinkedChoice(whole.nodes if whole else in_choice, sources))
-        choice_concepts = [_choice_concept(choice, linker.link_choice(choice)) for choice in question.choices]
-        concepts.append([*top, *choice_concepts])
-        define = graph._definitions.define
-        definitions.append([define(a) or define(b) for a, b in zip(question.choices, choice_concepts, strict=True)])
+        choices = [graph._choice(text) for text in question.choices]
+        for_subgraphs += [LinkedChoice(choice.nodes, in_question, seed) for choice in choices]
+        for_facts += [LinkedChoice(choice.fact_nodes, sources) for choice in choices]
+        concepts.append([*top, *(choice.concept for choice in choices)])
+        definitions.append([choice.definition for choice in choices])
     return _Linked(questions, for_subgraphs, for_facts, concepts, definitions)
 
 
@@ -148,10 +145,6 @@ def _distinct(mentions: Sequence[Mention]) -> list[str]:
     for mention in mentions:
         phrases.setdefault(frozenset(mention.nodes), mention.text)
     return list(phrases.values())
-
-
-def _choice_concept(choice: str, mentions: Sequence[Mention]) -> str:
-    return mentions[0].text if mentions else choice
 
 
 def _subgraph_columns(graph: KnowledgeGraph, found: SubgraphArrays, choice_offsets: NDArray[Any]) -> dict[str, Any]:

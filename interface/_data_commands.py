@@ -1,7 +1,9 @@
 """The commands that make graphs and datasets."""
 
 import argparse
+import sys
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 
 from tellapart.data_builders.knowledge.settings import RetrievalSettings
@@ -84,9 +86,20 @@ def _build(args: argparse.Namespace) -> None:
     shared = {name: getattr(args, name) for name in ("graph", "recognizer", "explanations", "oracle")}
     shared |= {"settings": RetrievalSettings(**given), "options": table_options(args)}
     check_replaceable(Path(args.out), "dataset")
+    _import_spacy_without_torch()
     from tellapart.data_builders.builders import BenchmarkBuilder, QuestionsBuilder
 
     builder = (
         BenchmarkBuilder(args.benchmark, args.folder, **shared) if args.benchmark else QuestionsBuilder(**own, **shared)
     )
     builder.save(args.out)
+
+
+def _import_spacy_without_torch() -> None:
+    """spaCy imports torch if it can, which takes seconds and serves no tokenizer. A library call must not do this."""
+    if "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import_module("spacy")
+        finally:
+            del sys.modules["torch"]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tellapart.storage.cells import Row, excerpt, is_blank
 from tellapart.storage.errors import InputError
@@ -14,6 +15,7 @@ _JOINER = re.compile(r"[+,]")
 _SHOWN_COLUMNS = 30
 
 
+@lru_cache(4096)  # Nested rows bring the same keys again and again.
 def header_key(name: str) -> str:
     """A header without case, spaces, punctuation or a closing remark: `Answer (A-D)` is `answer`."""
     return re.sub(r"[\W_]+", "", _REMARK.sub("", unicodedata.normalize("NFKC", name)).casefold())

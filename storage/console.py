@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -18,6 +19,8 @@ from tellapart.storage.errors import InputError
 logger = logging.getLogger("tellapart")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# At the default of 700, Python walks every imported module and every row again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -38,6 +41,8 @@ def run_command(command: Callable[[argparse.Namespace], None], args: argparse.Na
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     keep_freed_memory()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -56,6 +61,7 @@ def run_command(command: Callable[[argparse.Namespace], None], args: argparse.Na
         logger.error("Interrupted.")
         return 130
     finally:
+        gc.set_threshold(*thresholds)
         logger.removeHandler(handler)
         logger.setLevel(level)
     return 0

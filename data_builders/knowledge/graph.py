@@ -1,14 +1,15 @@
 """A compiled graph, opened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from tellapart.data_builders.knowledge.adjacency import Adjacency
 from tellapart.data_builders.knowledge.arrays import Strings, load_array
 from tellapart.data_builders.knowledge.definitions import Definitions
-from tellapart.data_builders.knowledge.linker import Linker, nodes_of
+from tellapart.data_builders.knowledge.linker import CACHE_SIZE, Linker, nodes_of
 from tellapart.data_builders.knowledge.name_index import NameIndex
 from tellapart.data_builders.knowledge.passages import Passages
 from tellapart.data_builders.knowledge.settings import RetrievalSettings
@@ -24,6 +25,15 @@ class Subgraph:
     nodes: list[str]
     node_types: list[int]
     triples: list[tuple[str, str, str]]
+
+
+class _Choice(NamedTuple):
+    """What a choice's text decides by itself. Facts start at the whole choice, where that links."""
+
+    nodes: Sequence[int]
+    fact_nodes: Sequence[int]
+    concept: str
+    definition: str
 
 
 class KnowledgeGraph:
@@ -48,6 +58,18 @@ class KnowledgeGraph:
     @cached_property
     def _linker(self) -> Linker:
         return Linker(NameIndex(self.folder))
+
+    @cached_property
+    def _choice(self) -> Callable[[str], _Choice]:
+        linker, define = self._linker, self._definitions.define
+
+        @lru_cache(CACHE_SIZE)  # A benchmark's choices recur.
+        def describe(text: str) -> _Choice:
+            mentions, whole = linker.link_choice(text), linker.link_whole(text)
+            nodes, concept = nodes_of(mentions), mentions[0].text if mentions else text
+            return _Choice(nodes, whole.nodes if whole else nodes, concept, define(text) or define(concept))
+
+        return describe
 
     @cached_property
     def _passages(self) -> Passages:

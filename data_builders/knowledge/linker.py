@@ -1,19 +1,19 @@
 """Finding a graph's concepts in text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tellapart.data_builders.knowledge.keys import normalise
 from tellapart.data_builders.knowledge.name_index import NameIndex
 
 _LONGEST_MENTION = 64  # tokens
-_CACHE_SIZE = 2**17
+CACHE_SIZE = 2**17
+
+_Token = tuple[int, int, bool]  # Its start, its end, and whether it is neither a stop word nor punctuation.
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     """A phrase, in its normalised form, and the nodes that it names, the closest in spelling first."""
 
     text: str
@@ -24,27 +24,22 @@ class Linker:
     """Looks up every run of spaCy tokens that is not made of stop words and punctuation alone."""
 
     def __init__(self, index: NameIndex) -> None:
-        self._tokenize = _english().tokenizer
-        self._stop_words = _english().Defaults.stop_words
-        self._nodes: Callable[[str], tuple[int, ...]] = lru_cache(_CACHE_SIZE)(index.nodes)
-        self._continues: Callable[[str], bool] = lru_cache(_CACHE_SIZE)(index.continues)
-        self.link_choice: Callable[[str], list[Mention]] = lru_cache(_CACHE_SIZE)(self._link_choice)
+        self._nodes: Callable[[str], tuple[int, ...]] = lru_cache(CACHE_SIZE)(index.nodes)
+        self._continues: Callable[[str], bool] = lru_cache(CACHE_SIZE)(index.continues)
 
     def link(self, text: str) -> list[Mention]:
         """The mentions in `text`, the most specific first: more words, then fewer edges."""
         text = normalise(text)
-        tokens = [(token.idx, token.text) for token in self._tokenize(text)]
-        ends = [start + len(word) for start, word in tokens]
-        has_content = [word not in self._stop_words and any(map(str.isalnum, word)) for _, word in tokens]
+        tokens = _tokens(text)
         found: dict[str, tuple[int, ...]] = {}
-        for first, (start, _) in enumerate(tokens):
+        for first, (start, _, _) in enumerate(tokens):
             linkable = False
-            for last in range(first, min(first + _LONGEST_MENTION, len(tokens))):
-                span = text[start : ends[last]]
-                linkable = linkable or has_content[last]
+            for _, end, has_content in tokens[first : first + _LONGEST_MENTION]:
+                span = text[start:end]
+                linkable = linkable or has_content
                 if linkable and (nodes := self._nodes(key := span.rstrip(". "))):
                     found[key] = nodes
-                if text[ends[last] : ends[last] + 1] == " " and not self._continues(span):
+                if text[end : end + 1] == " " and not self._continues(span):
                     break
         ranked = sorted(found, key=lambda key: (-key.count(" "), max(found[key]), key))
         return [Mention(key, found[key]) for key in ranked]
@@ -54,13 +49,34 @@ class Linker:
         key = normalise(text).rstrip(". ")
         return Mention(key, nodes) if (nodes := self._nodes(key)) else None
 
-    def _link_choice(self, text: str) -> list[Mention]:
+    def link_choice(self, text: str) -> list[Mention]:
         whole = self.link_whole(text)
         return [*([whole] if whole else []), *(mention for mention in self.link(text) if mention != whole)]
 
 
 def nodes_of(mentions: list[Mention]) -> list[int]:
     return list(dict.fromkeys(node for mention in mentions for node in mention.nodes))
+
+
+def _tokens(text: str) -> list[_Token]:
+    """spaCy's tokens of normalised text. It splits at spaces first, so each word's tokens can be kept."""
+    tokens, offset = [], 0
+    for word in text.split(" "):
+        for start, end, has_content in _tokens_of_word(word):
+            tokens.append((offset + start, offset + end, has_content))
+        offset += len(word) + 1
+    return tokens
+
+
+@lru_cache(CACHE_SIZE)
+def _tokens_of_word(word: str) -> list[_Token]:
+    tokenizer, stop_words = _english().tokenizer, _english().Defaults.stop_words
+    if word.isascii() and word.isalpha() and word not in tokenizer.rules:  # Only a rule, as for "cannot", splits these.
+        return [(0, len(word), word not in stop_words)]
+    return [
+        (token.idx, token.idx + len(token), token.text not in stop_words and any(map(str.isalnum, token.text)))
+        for token in tokenizer(word)
+    ]
 
 
 @cache

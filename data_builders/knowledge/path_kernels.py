@@ -63,7 +63,7 @@ def _shortest_paths(
         # Every concept offers its best path before any offers a second, which would mostly say the same again.
         offers = [(0, 0, np.int64(0)) for _ in range(0)]
         for rank, start in enumerate(starts):
-            if depth[start] == 0:
+            if depth[start] == 0 and _touches(graph, start, queue[low:high]):
                 for turn, entry in enumerate(_entries_to(graph, relation_counts, start, queue[low:high])[:most]):
                     offers.append((turn, rank, entry))
         offers.sort()
@@ -85,6 +85,15 @@ def _shortest_paths(
     for node in queue[:high]:
         depth[node] = 0
     return steps
+
+
+@njit(cache=True, nogil=True)
+def _touches(graph: Adjacency, node: int, others: Array) -> bool:
+    """Most concepts do not, and this finds out without making a list."""
+    for other in others:  # noqa: SIM110, since numba compiles no generator expression.
+        if first_entry(graph, min(node, other), max(node, other)) >= 0:
+            return True
+    return False
 
 
 @njit(cache=True, nogil=True)

@@ -1,9 +1,12 @@
-"""Compiled subgraph retrieval (DCRN, B.1). The kernels release the GIL, so batches run on plain threads."""
+"""Compiled subgraph retrieval (DCRN, B.1). The kernels release the GIL, so batches run on plain threads.
+
+The hot loops index with unsigned numbers, which spares the test for a negative index.
+"""
 
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, uint32, uint64
 from numpy.typing import NDArray
 
 from tellapart.data_builders.knowledge.adjacency import Adjacency
@@ -35,7 +38,7 @@ def retrieve_subgraphs(
     """
     count, size = len(answer_counts), len(graph.upward)
     flags, nearest = np.zeros(size, np.uint8), np.empty(size, np.int32)
-    touched, place = np.empty(size, np.int32), np.zeros(size, np.int16)
+    touched, place = np.empty(size + 1, np.int32), np.zeros(size, np.int16)
     nodes, types = np.empty(32 * count, np.int32), np.empty(32 * count, np.int8)
     edges = np.empty(3 * 256 * count, np.int16)
     node_offsets, edge_offsets = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
@@ -49,7 +52,7 @@ def retrieve_subgraphs(
             bridges = _best_bridges(near, flags, capacity - len(concepts), at_random, seeds[index])
             kept = np.concatenate((kept, bridges))
             for node in near:
-                flags[node] = 0
+                flags[uint32(node)] = 0
             for node in concepts:
                 flags[node] = 0
         start = node_offsets[index]
@@ -100,15 +103,18 @@ def _mark_neighbours(
                 if first_entry(graph, node, concept) >= 0:
                     flags[node] |= side | _NEAR_TWO
             break
-        previous = -1
+        first, previous = count, -1
         for node in graph.neighbours[start:end]:
-            if node != previous:
-                if flags[node] == 0:
-                    flags[node], nearest[node], touched[count] = side, concept, node
-                    count += 1
-                elif flags[node] != _LINKED:
-                    flags[node] |= side | _NEAR_TWO
-            previous = node
+            # No branches, since a processor cannot guess them: a node is always listed, and counted only if it is new.
+            flag = flags[uint32(node)]
+            flags[uint32(node)] = flag | side | _NEAR_TWO * ((flag != 0) & (node != previous))
+            touched[uint64(count)], previous = node, node
+            count += flag == 0
+        if hops == 3:
+            for node in touched[first:count]:
+                nearest[node] = concept
+    for node in concepts:
+        flags[node] = _LINKED
     return count
 
 
@@ -131,11 +137,12 @@ def _best_bridges(near: Array, flags: Array, room: int, at_random: bool, seed: i
     """Those that join question to answer come first, shorter paths before longer, and within each kind hubs last."""
     keys, count = np.empty(len(near), np.int64), 0
     for node in near:
+        keys[uint64(count)] = node
+        count += flags[uint32(node)] & (_NEAR_TWO | _ON_LONG_PATH | _ON_LONG_JOIN) != 0
+    for position, node in enumerate(keys[:count]):
         flag = flags[node]
-        if flag & (_NEAR_TWO | _ON_LONG_PATH | _ON_LONG_JOIN):
-            rank = 0 if flag & _NEAR_BOTH == _NEAR_BOTH else 1 if flag & _ON_LONG_JOIN else 2 if flag & _NEAR_TWO else 3
-            keys[count] = (_scramble(seed, node) if at_random else rank) << 32 | node
-            count += 1
+        rank = 0 if flag & _NEAR_BOTH == _NEAR_BOTH else 1 if flag & _ON_LONG_JOIN else 2 if flag & _NEAR_TWO else 3
+        keys[position] = (_scramble(seed, node) if at_random else rank) << 32 | node
     return (np.sort(keys[:count])[:room] & 0xFFFFFFFF).astype(np.int32)
 
 
@@ -154,14 +161,14 @@ def _collect_edges(graph: Adjacency, kept: Array, place: Array, edges: Array, co
     for position, node in enumerate(kept):
         place[node] = position + 1
     for position, node in enumerate(kept):
-        for entry in range(graph.upward[node], graph.offsets[node + 1]):
-            other = place[graph.neighbours[entry]] - 1
-            if other >= 0:
-                inward = graph.codes[entry] & 1
-                edges[3 * count + inward] = position
-                edges[3 * count + 1 - inward] = other
-                edges[3 * count + 2] = graph.codes[entry] >> 1
-                count += 1
+        start, end = graph.upward[node], graph.offsets[node + 1]
+        for entry in range(start, end):
+            # Every edge is written, and the next overwrites it unless its other end is kept.
+            other, code = place[uint32(graph.neighbours[uint64(entry)])], graph.codes[uint64(entry)]
+            edges[uint64(3 * count + (code & 1))] = position
+            edges[uint64(3 * count + 1 - (code & 1))] = other - 1
+            edges[uint64(3 * count + 2)] = code >> 1
+            count += other != 0
     for node in kept:
         place[node] = 0
     return count
@@ -173,5 +180,5 @@ def _with_room(array: Array, size: int) -> Array:
         return array
     larger = np.empty(2 * size, array.dtype)
     for position in range(len(array)):
-        larger[position] = array[position]
+        larger[uint64(position)] = array[uint64(position)]
     return larger

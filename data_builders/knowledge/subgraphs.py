@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,7 @@ from tellapart.data_builders.knowledge.settings import RetrievalSettings
 from tellapart.data_builders.knowledge.subgraph_kernels import retrieve_subgraphs
 
 
-@dataclass(frozen=True)
-class LinkedChoice:
+class LinkedChoice(NamedTuple):
     """The nodes that a choice and its question name, each list with the most important first."""
 
     answer: Sequence[int]
