@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slow lint csqa
+.PHONY: install demo test test-slow lint csqa bench
 
 install: $(INSTALLED)
 
@@ -32,13 +32,16 @@ lint: $(INSTALLED)
 # GRAPH is `conceptnet` (a download) or a local copy; CSQA is a folder of the original files, or empty for the Hub.
 GRAPH ?= conceptnet
 CSQA ?=
-RECIPE ?= dcrn-small
+RECIPE ?= reader-base
 RUNS ?= runs
 MODEL := $(RUNS)/$(basename $(notdir $(RECIPE)))
 
 csqa: $(INSTALLED)
 	$(BIN)/tellapart graph "$(GRAPH)" --preset conceptnet --out "$(RUNS)/conceptnet"
 	$(BIN)/tellapart build csqa-inhouse $(if $(CSQA),--from "$(CSQA)") --graph "$(RUNS)/conceptnet" \
-		--max-nodes 32 --out "$(RUNS)/csqa"
+		--max-nodes 32 --facts contrastive --max-triples 3 --out "$(RUNS)/csqa"
 	$(BIN)/tellapart train $(RECIPE) --dataset "$(RUNS)/csqa" --out "$(MODEL)"
 	$(BIN)/tellapart evaluate "$(MODEL)" --dataset "$(RUNS)/csqa"
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/speed.py "$(GRAPH)" $(if $(CSQA),--csqa "$(CSQA)")

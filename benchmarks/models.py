@@ -24,7 +24,7 @@ from tellapart import (
     train,
 )
 from tellapart.data_builders.dataset_folder import DatasetFolder, table_of
-from tellapart.data_builders.generation import generate_explanations
+from tellapart.data_builders.generation import BATCH_SIZE, generate_explanations
 from tellapart.data_builders.rows import make_rows, question_of, questions_of
 from tellapart.hub_cards.model_folder import LoadedModel
 from tellapart.modeling.graph_attention import GraphSemanticConditioning
@@ -103,7 +103,7 @@ def typed_question(setup: Setup) -> Iterator[Row]:
 
 
 def explaining(setup: Setup) -> Iterator[Row]:
-    recipe, rows, size = read_recipe("generator-small"), _dev(setup, 16), 8
+    recipe, rows = read_recipe("generator-small"), _dev(setup, BATCH_SIZE)
     model, bare = (
         GeneratorModel.from_backbone(recipe["backbone"]).eval(),
         AutoModelForSeq2SeqLM.from_pretrained(recipe["backbone"]),
@@ -113,22 +113,25 @@ def explaining(setup: Setup) -> Iterator[Row]:
         each.generation_config.update(
             num_beams=int(recipe["num_beams"]), min_new_tokens=24, max_new_tokens=24, max_length=None
         )
-    texts: dict[str, list[str]] = {}
+        each.generate(**processor(rows[:1]), max_new_tokens=2, min_new_tokens=0)  # Reads the weights from disk.
+    texts: list[str] = []
 
-    def ours() -> None:
-        texts["ours"] = generate_explanations(LoadedModel(model, processor), rows, size)
+    def ours() -> float:
+        texts.clear()
+        return timed(lambda: texts.extend(generate_explanations(LoadedModel(model, processor), rows))) / len(rows)
 
-    def theirs() -> None:
-        written = (bare.generate(**processor(rows[start : start + size])) for start in range(0, len(rows), size))
-        texts["theirs"] = [
-            it.strip() for ids in written for it in processor.batch_decode(ids, skip_special_tokens=True)
-        ]
+    def theirs(batches: list[list[dict[str, Any]]]) -> float:
+        written: list[Tensor] = []
+        seconds = timed(lambda: [written.extend(bare.generate(**processor(batch))) for batch in batches])
+        decoded = [it.strip() for it in processor.batch_decode(written, skip_special_tokens=True)]
+        require_equal(texts[: len(written)], decoded, "Explanations")
+        return seconds / len(written)
 
-    times = in_turns(setup, lambda: timed(ours) / len(rows), lambda: timed(theirs) / len(rows))
-    require_equal(texts["ours"], texts["theirs"], "Explanations")
-    yield faster(
-        "An explanation of 24 tokens: BART-base, 3 beams", "`generate` on batches of the same size", times, " s", None
-    )
+    turns = [(ours(), theirs([[row] for row in rows[:4]]), theirs([rows])) for _ in range(setup.repeats)]
+    own, singly, together = map(list, zip(*turns, strict=True))
+    work = "An explanation of 24 tokens: BART-base, 3 beams"
+    yield faster(work, "`generate`, a question at a time", (own, singly), " s", None)
+    yield faster("The same", f"`generate` on a batch of {len(rows)}", (own, together), " s", None)
 
 
 def evaluate_growth(setup: Setup) -> Iterator[Row]:
