@@ -50,7 +50,7 @@ def test_every_grid_runs_and_its_rows_differ(name, dataset, world, backbone, tmp
     grid = read_grid(name)
     recipe = grid.recipe or {"dcrn": "dcrn-csqa", "cpace": "cpace-csqa"}[name.split("-")[0]]
     fields = tiny(recipe, world, backbone) | ({"reader.backbone": backbone("deberta-v2")} if "deberta" in name else {})
-    report = sweep(recipe, dataset, tmp_path, grid=name, **fields)
+    report = sweep(recipe, dataset, tmp_path, grid=name, freeze_encoder_epochs=0, **fields)
     assert not report["failed"]
     assert [row["name"] for row in report["rows"]] == [row.name for row in grid.rows]
     assert all(row["paper"].keys() <= row["measures"].keys() and row["measures"] for row in report["rows"])
