@@ -52,7 +52,7 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         self.backbone.generation_config = self.generation_config
         self.backbone._reorder_cache = _reorder_written_tokens
         attention = self.backbone.config._attn_implementation
-        if self.device.type == "cpu":  # Its fused kernel is several times slower for one token at a time.
+        if self.device.type == "cpu":  # Its fused kernel is slower for one token at a time.
             self.backbone.set_attn_implementation("eager")
         try:
             return self.backbone.generate(*args, **kwargs)
@@ -61,6 +61,6 @@ class GeneratorModel(BackboneModel, GenerationMixin):
 
 
 def _reorder_written_tokens(cache: Any, beams: Tensor) -> Any:
-    """A question's beams all hold the same input, and stock beam search spends most of its time shuffling that too."""
+    """A question's beams all hold the same input, so only what they wrote needs reordering."""
     cache.self_attention_cache.reorder_cache(beams)
     return cache
