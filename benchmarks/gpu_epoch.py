@@ -3,7 +3,8 @@
     python benchmarks/gpu_epoch.py DATASET [--torch_compile] [--per_device_train_batch_size 64]
 
 DATASET is csqa-inhouse built at 200 nodes. Any field of `dcrn-csqa` is a flag. The encoder trains from the first
-epoch, and that epoch also pays for warming up and compiling, so read the second.
+epoch, and that epoch also pays for warming up and compiling, so read the second. A step takes all 128 questions
+at once, and is not halved when memory runs out: on a smaller card, lower --per_device_train_batch_size.
 """
 
 import argparse
@@ -68,13 +69,15 @@ def main() -> None:
     args, further = parser.parse_known_args()
     keep_freed_memory()
     dataset = DatasetFolder(args.dataset)
+    if (nodes := dataset.settings.max_nodes) != 200 and not args.tiny:
+        parser.error(f"{args.dataset} was built at {nodes} nodes. Build it with --max-nodes 200, as in the paper.")
     with tempfile.TemporaryDirectory() as work:
         write_backbone(Path(work), dataset, TINY if args.tiny else ROBERTA_LARGE)
         fields = {"backbone": work, "num_train_epochs": 2, "freeze_encoder_epochs": 0, "save_strategy": "no"}
         fields |= {
             "per_device_train_batch_size": 128,
             "dataloader_num_workers": 8,
-            "dataloader_persistent_workers": True,
+            "accelerator_config": {"non_blocking": torch.cuda.is_available()},
         }
         fields["use_node_vectors"] = bool(dataset.manifest["graph"].get("node_vectors"))
         if args.tiny:
@@ -84,10 +87,17 @@ def main() -> None:
                 "per_device_train_batch_size": 8,
                 "dataloader_num_workers": 1,
             }
-        recipe = plan_training("dcrn-csqa", Sources(), fields | parse_overrides(further)).final
+        fields |= parse_overrides(further)
+        fields.setdefault("dataloader_persistent_workers", int(fields["dataloader_num_workers"]) > 0)
+        recipe = plan_training("dcrn-csqa", Sources(), fields).final
         task = choice_task(recipe, dataset, Sources())
         task.validation = None
         trainer = _new_trainer(task, make_arguments(recipe, Path(work) / "run", len(task.train), None), None)
+        print(
+            f"{len(task.train):,} questions at {nodes} nodes, {trainer.args.per_device_train_batch_size} at a time;",
+            end=" ",
+        )
+        print(f"bf16: {trainer.args.bf16}; node vectors: {fields['use_node_vectors']}", flush=True)
         trainer.add_callback(EpochClock())
         trainer.train()
 

@@ -111,23 +111,29 @@ def explaining(setup: Setup) -> Iterator[Row]:
     processor = GeneratorProcessor(AutoTokenizer.from_pretrained(recipe["backbone"]), int(recipe["max_length"]))
     for each in (model, bare):
         each.generation_config.update(
-            num_beams=int(recipe["num_beams"]), min_new_tokens=24, max_new_tokens=24, max_length=None
+            **{name: int(recipe[name]) for name in ("num_beams", "no_repeat_ngram_size")},
+            min_new_tokens=24,
+            max_new_tokens=24,
+            max_length=None,
         )
         each.generate(**processor(rows[:1]), max_new_tokens=2, min_new_tokens=0)  # Reads the weights from disk.
+    rows.sort(key=lambda row: processor([row])["input_ids"].shape[1])
     texts: list[str] = []
 
     def ours() -> float:
         texts.clear()
         return timed(lambda: texts.extend(generate_explanations(LoadedModel(model, processor), rows))) / len(rows)
 
-    def theirs(batches: list[list[dict[str, Any]]]) -> float:
+    def theirs(taken: slice, batch_size: int) -> float:
+        batches = [rows[taken][at : at + batch_size] for at in range(0, len(rows[taken]), batch_size)]
         written: list[Tensor] = []
         seconds = timed(lambda: [written.extend(bare.generate(**processor(batch))) for batch in batches])
         decoded = [it.strip() for it in processor.batch_decode(written, skip_special_tokens=True)]
-        require_equal(texts[: len(written)], decoded, "Explanations")
+        require_equal(texts[taken], decoded, "Explanations")
         return seconds / len(written)
 
-    turns = [(ours(), theirs([[row] for row in rows[:4]]), theirs([rows])) for _ in range(setup.repeats)]
+    across_lengths = slice(4, None, 8)
+    turns = [(ours(), theirs(across_lengths, 1), theirs(slice(None), len(rows))) for _ in range(setup.repeats)]
     own, singly, together = map(list, zip(*turns, strict=True))
     work = "An explanation of 24 tokens: BART-base, 3 beams"
     yield faster(work, "`generate`, a question at a time", (own, singly), " s", None)
@@ -135,17 +141,20 @@ def explaining(setup: Setup) -> Iterator[Row]:
 
 
 def evaluate_growth(setup: Setup) -> Iterator[Row]:
-    questions = questions_of(table_of(DatasetFolder(setup.work / "small").stored("validation")))[:400]
-    for name, count in (("many", len(questions)), ("few", len(questions) // 10)):
+    questions = questions_of(table_of(DatasetFolder(setup.work / "small").stored("validation")))[:800]
+    for name, count in (("many", len(questions)), ("few", len(questions) // 10), ("one", 1)):
         builder = QuestionsBuilder(
             validation=as_rows(questions[:count]), graph=setup.work / "graph", settings=RetrievalSettings(max_nodes=32)
         )
         builder.save(setup.work / name)
     model = _model(setup)
-    times = in_turns(
-        setup, *(lambda name=it: timed(lambda: evaluate(model, setup.work / name)) for it in ("many", "few"))
-    )
-    yield costlier(f"Evaluating {len(questions):,} questions", "A tenth of them", times, " s", 12)
+
+    def seconds(name: str) -> float:
+        return timed(lambda: evaluate(model, setup.work / name))
+
+    loading = min(seconds("one") for _ in range(3))  # A fixed cost would hide faster than linear growth.
+    times = in_turns(setup, lambda: seconds("many") - loading, lambda: seconds("few") - loading)
+    yield costlier(f"Evaluating {len(questions):,} questions, loading aside", "A tenth of them", times, " s", 12)
 
 
 class _Clock(TrainerCallback):

@@ -1,5 +1,6 @@
 """Compiling, opening, retrieving and building."""
 
+import gc
 import random
 import statistics
 from collections.abc import Iterator, Sequence
@@ -45,10 +46,11 @@ def retrieval(setup: Setup) -> Iterator[Row]:
     read: list[NetworkxGraph] = []
 
     def read_baseline() -> float:
-        read.clear()
         return timed(lambda: read.append(NetworkxGraph(setup.conceptnet)))
 
     def compile_ours() -> float:
+        read.clear()
+        gc.collect()
         return timed(lambda: compile_graph(setup.conceptnet, setup.work / "compiled", preset="conceptnet"))
 
     times, graph = in_turns(setup, compile_ours, read_baseline), KnowledgeGraph(setup.work / "graph")
@@ -58,8 +60,10 @@ def retrieval(setup: Setup) -> Iterator[Row]:
 
     their_id = {name.replace("_", " "): number for name, number in read[0].ids.items()}
     ids = np.array([their_id[graph._names[node]] for node in range(len(graph._names))])
+    gc.freeze()  # A collection that walked networkx's graphs would fall on one sample, and be scaled up.
     yield _subgraphs(setup, graph, read[0], ids)
     yield from _build(setup, graph, read[0], ids)
+    gc.unfreeze()
 
 
 def _subgraphs(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np.ndarray) -> Row:
@@ -98,10 +102,21 @@ def _build(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np
         return timed(lambda: [baseline.subgraph(it, most_nodes=199) for it in sample]) * len(choices) / _SAMPLE
 
     against = f"networkx's retrieval alone, scaled from {_SAMPLE:,} of the {len(choices):,}"
-    yield faster(
-        "All of `build csqa-inhouse`, 200 nodes", against, in_turns(setup, build_ours, retrieve_theirs), " s", 15
-    )
+    times = in_turns(setup, build_ours, retrieve_theirs)
+    _check_built(setup, graph, baseline, ids)
+    yield faster("All of `build csqa-inhouse`, 200 nodes", against, times, " s", 15)
     yield Row("Its peak memory", "", spread(peaks, " GB"), "", "", "under 2 GB", max(peaks) < 2)
+
+
+def _check_built(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np.ndarray) -> None:
+    """The two sides cut a large subgraph to different nodes, so only uncut ones have the same edges."""
+    rows = table_of(DatasetFolder(setup.work / "full").stored("validation")).slice(0, _SAMPLE // 5)
+    built = (it for row in rows.to_pylist() for it in zip(row["nodes"], row["edge_heads"], strict=True))
+    for (nodes, heads), choice in zip(built, _link(questions_of(rows), graph, None).for_subgraphs, strict=True):
+        their_nodes, their_edges = baseline.subgraph(_concepts(choice, ids), most_nodes=199)
+        require_equal(len(nodes), len(their_nodes), "The numbers of nodes built")
+        if len(nodes) < 199:
+            require_equal(len(heads), len(their_edges), "The numbers of edges built")
 
 
 def opening(setup: Setup) -> Iterator[Row]:

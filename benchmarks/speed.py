@@ -1,6 +1,7 @@
 """Measure tellapart beside its baselines, on one core, and print a Markdown table. Exits 1 if a target is missed."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -23,17 +24,18 @@ def main() -> int:
     print(f"{machine()} Medians of {args.repeats} repeats, with their range.\n\n{HEADER}", flush=True)
 
     keep_to_one_core()
-    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1", TQDM_DISABLE="1")
     logging.getLogger("tellapart").setLevel(logging.ERROR)
     import models
     import preprocessing
 
     from tellapart import compile_graph
     from tellapart.data_builders.knowledge.conceptnet import DUMP_URL
-    from tellapart.storage.console import keep_freed_memory
+    from tellapart.storage.console import _OBJECTS_BETWEEN_COLLECTIONS, keep_freed_memory
     from tellapart.storage.downloads import download
 
-    keep_freed_memory()  # As every command does. Both sides get it.
+    keep_freed_memory()  # Every command sets these two, so the baselines get them as well.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     missed = False
     with tempfile.TemporaryDirectory() as work:
         source = download(DUMP_URL) if args.conceptnet == "conceptnet" else Path(args.conceptnet)
