@@ -46,7 +46,9 @@ def side_similarity(states: Tensor, mask: Tensor, choice_starts: Tensor) -> Tens
 
 def by_question(values: Tensor, choice_mask: Tensor, absent: float = torch.finfo(torch.float32).min) -> Tensor:
     """[pairs] to [questions, most choices]."""
-    return torch.full(choice_mask.shape, absent, device=values.device).masked_scatter(choice_mask, values.float())
+    # masked_scatter is shorter, but its backward pass makes a GPU wait for the host.
+    pair = (choice_mask.flatten().cumsum(0) - 1).clamp(min=0).view_as(choice_mask)
+    return torch.where(choice_mask, values.float()[pair], absent)
 
 
 def answer_losses(logits: Tensor, labels: Tensor) -> Tensor:

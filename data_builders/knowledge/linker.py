@@ -59,7 +59,7 @@ def nodes_of(mentions: list[Mention]) -> list[int]:
 
 
 def _tokens(text: str) -> list[_Token]:
-    """spaCy's tokens of normalised text. It splits at spaces first, so each word's tokens can be kept."""
+    """spaCy's tokens of each word of normalised text. Word by word, they can be kept for the next text."""
     tokens, offset = [], 0
     for word in text.split(" "):
         for start, end, has_content in _tokens_of_word(word):
