@@ -167,7 +167,7 @@ def test_fine_tuning_keeps_known_relations_and_adds_new_ones(trained, world, tmp
     assert all(torch.equal(new[name][: len(old[name])], old[name]) for name in old)
     assert {len(new[name]) - len(old[name]) for name in old if ".relation_" in name} == {2}
     assert ModelFolder(folder).trained_questions == ModelFolder(trained("dcrn")).trained_questions
-    with pytest.raises(InputError, match="change the shape"):
+    with pytest.raises(InputError, match="changes the shape"):
         train("dcrn-small", dataset, tmp_path / "wider", init_from=trained("dcrn"), hidden_size=32)
 
 
