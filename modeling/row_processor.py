@@ -38,7 +38,8 @@ class RowProcessor(ProcessorMixin):
         return [len(tokens) for tokens in self.tokenize([question_text(row) for row in rows])]
 
     def to_dict(self) -> dict[str, Any]:
-        self.__dict__.pop("_pieces", None)  # Saving copies every attribute, and this one is only a cache.
+        for cache in ("_pieces", "_filled"):  # Saving copies every attribute.
+            self.__dict__.pop(cache, None)
         return super().to_dict()
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
@@ -47,13 +48,17 @@ class RowProcessor(ProcessorMixin):
         return self._pieces(texts)
 
     def check_columns(self, rows: Sequence[Row], columns: Iterable[str]) -> None:
+        # Remembered between calls, since one batch of a sound dataset may well have no triple.
+        filled = self.__dict__.setdefault("_filled", set())
         for column in columns:
             if any(column not in row for row in rows):
                 raise ValueError(
                     f"The rows have no `{column}`, which this model reads. Make them with `tellapart build`."
                 )
-            if not any(any(row[column]) for row in rows):
-                warnings.warn(f"This model reads `{column}`, which is empty in every row given.", stacklevel=2)
+            if column in filled or any(any(row[column]) for row in rows):
+                filled.add(column)
+            else:
+                warnings.warn(f"This model reads `{column}`, which is empty in every row so far.", stacklevel=2)
 
     def check_fits(self, row: Row, length: int) -> None:
         if length > self.tokenizer.model_max_length:

@@ -126,6 +126,16 @@ def test_a_column_that_is_empty_in_every_row_is_named(backbone, kind):
         fresh(kind, backbone(), {"knowledge": ["explanation"]}).processor([make_row() | {"explanation": ""}])
 
 
+@pytest.mark.filterwarnings("error:This model reads")
+def test_one_empty_batch_after_full_ones_is_not_named(backbone, kind, tmp_path):
+    processor = fresh(kind, backbone(), {"knowledge": ["explanation"]}).processor
+    full, empty = make_row() | {"explanation": "The first."}, make_row() | {"explanation": ""}
+    assert processor([empty, full])["input_ids"].numel() > processor([empty])["input_ids"].numel()
+    processor.save_pretrained(tmp_path)
+    with pytest.raises(UserWarning, match="`explanation`"):
+        type(processor).from_pretrained(tmp_path)([empty])
+
+
 @pytest.mark.pretrained
 def test_a_hub_name_and_a_local_copy_give_the_same_model(kind, tmp_path):
     name = "sentence-transformers/all-MiniLM-L6-v2"
