@@ -61,8 +61,6 @@ def run_demo(args: argparse.Namespace, run: Callable[[Sequence[str]], None]) -> 
 
 
 def _show_results(model: str, dataset: str, examples: Sequence[dict]) -> None:
-    import warnings
-
     from tellapart._answering import Answerer
     from tellapart.data_builders.dataset_folder import DatasetFolder
     from tellapart.data_builders.rows import question_of
@@ -72,13 +70,11 @@ def _show_results(model: str, dataset: str, examples: Sequence[dict]) -> None:
     answerer, test = Answerer(ModelFolder(model)), DatasetFolder(dataset).split("test").to_list()
     rows = answerer.rows([question_of(row) for row in test])
     print(f"\nAccuracy on {len(rows)} questions about services that the model never saw:")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "This model reads")  # The edges are removed on purpose.
-        blind = answerer.preparer.explained([without_edges(row) for row in rows])
-        for title, shown in (("with the graph", rows), ("without the graph", blind)):
-            answers = answerer.answer_rows(shown, evidence=False)
-            right = sum(answer["prediction"] == row["label"] for answer, row in zip(answers, test, strict=True))
-            print(f"  {title:<18}{right / len(test):7.1%}")
+    blind = answerer.preparer.explained([without_edges(row) for row in rows])
+    for title, shown in (("with the graph", rows), ("without the graph", blind)):
+        answers = answerer.answer_rows(shown, evidence=False)
+        right = sum(answer["prediction"] == row["label"] for answer, row in zip(answers, test, strict=True))
+        print(f"  {title:<18}{right / len(test):7.1%}")
     for example, answered in zip(examples, answerer(examples), strict=True):
         print(f"\n{example['question']}\n{format_answer(example['choices'], answered)}")
 
