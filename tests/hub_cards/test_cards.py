@@ -72,7 +72,8 @@ def test_a_model_card_gives_the_measured_accuracy_with_its_interval_and_says_wha
     (result,) = card.data.eval_results
     assert (result.metric_value, result.dataset_split) == (round(results["accuracy"], 4), "validation")
     assert "{:.1%} to {:.1%}".format(*results["interval"]) in card.text
-    for part in ("7 validation questions", "may have picked the checkpoint", manifest["command"], "torch "):
+    picked = "set the temperature, and may have picked the checkpoint"
+    for part in ("7 validation questions", picked, manifest["command"], "torch "):
         assert part in card.text
 
 
