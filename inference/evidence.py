@@ -43,6 +43,8 @@ class FactScale:
         self._encoded = None
         if self._reads_edges:
             text = {name: self._inputs.get(name) for name in ("input_ids", "attention_mask", "token_type_ids")}
+            if getattr(self._model.config, "shared_question", False):  # Older stored code takes no such argument.
+                text["choice_starts"] = self._inputs["choice_starts"]
             with torch.no_grad():
                 self._encoded = self._model.encode(**text)
 

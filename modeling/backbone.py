@@ -1,6 +1,7 @@
 """What every model here shares: a pretrained `backbone`, and its own new layers in one container, `task_layers`."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, initialization
 
 from .code_digests import warn_of_other_code
+from .shared_question import attention_bias, pack
 
 FORMAT_VERSION = 1
 _TOKENS_AT_A_TIME = 512
@@ -79,28 +81,71 @@ class BackboneModel(PreTrainedModel):
     @property
     def token_limit(self) -> int | None:
         """How many tokens the backbone has positions for, where that is limited."""
-        table = getattr(getattr(self.backbone, "embeddings", None), "position_embeddings", None)
-        if isinstance(table, nn.Embedding):  # RoBERTa and MPNet count on from the padding token's position.
-            return table.num_embeddings - (0 if table.padding_idx is None else table.padding_idx + 1)
+        if table := self._position_table:
+            return table.num_embeddings - self._first_position
         limit = getattr(self.backbone.config, "max_position_embeddings", 0)
         return limit if limit > 0 else None
 
-    def encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
-        """The backbone's last states, [sequences, tokens, width]. Those of padding mean nothing."""
-        inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
+    @property
+    def _position_table(self) -> nn.Embedding | None:
+        table = getattr(getattr(self.backbone, "embeddings", None), "position_embeddings", None)
+        return table if isinstance(table, nn.Embedding) else None
+
+    @property
+    def _first_position(self) -> int:
+        table = self._position_table  # RoBERTa and MPNet count on from the padding token's position.
+        return 0 if table is None or table.padding_idx is None else table.padding_idx + 1
+
+    def encode(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        token_type_ids: Tensor | None = None,
+        choice_starts: Tensor | None = None,
+    ) -> Tensor:
+        """The backbone's last states, [sequences, tokens, width]. Those of padding mean nothing.
+
+        A model with `shared_question` needs `choice_starts`.
+        """
+        inputs = {"input_ids": input_ids}
         if self._reads_token_types and token_type_ids is not None:
             inputs["token_type_ids"] = token_type_ids
+        if not getattr(self.config, "shared_question", False):
+            return self._encode_in_parts(self._states, inputs | {"attention_mask": attention_mask})
+        if choice_starts is None:
+            raise ValueError("This model has shared_question. Give `encode` the processor's choice_starts too.")
+        sources, parts, slots = pack(input_ids, attention_mask, choice_starts)
+        inputs = {name: it.flatten()[sources] for name, it in inputs.items()}
+        inputs |= {"attention_mask": parts, "position_ids": sources % input_ids.shape[1] + self._first_position}
+        states = self._encode_in_parts(self._packed_states, inputs)
+        return states.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)
+
+    def _encode_pairs(self, input_ids: Tensor, mask: Tensor, token_types: Tensor | None, starts: Tensor) -> Tensor:
+        shared = (
+            {"choice_starts": starts} if self.config.shared_question else {}
+        )  # A subclass's `encode` may take none.
+        return self.encode(input_ids, mask, token_types, **shared)
+
+    def _states(self, **inputs: Tensor) -> Tensor:
+        return self.backbone(**inputs).last_hidden_state
+
+    def _packed_states(self, attention_mask: Tensor, **inputs: Tensor) -> Tensor:
+        dtype = self.get_input_embeddings().weight.dtype
+        return self._states(attention_mask=attention_bias(attention_mask, dtype), **inputs)
+
+    def _encode_in_parts(self, states_of: Callable[..., Tensor], inputs: dict[str, Tensor]) -> Tensor:
+        mask = inputs["attention_mask"]
         is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-        if input_ids.device.type != "cpu" or input_ids.numel() <= _TOKENS_AT_A_TIME or is_traced:
-            return self.backbone(**inputs).last_hidden_state
+        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced:
+            return states_of(**inputs)
         # A CPU pays for every token of padding, and gains nothing from a large batch.
-        width, parts = input_ids.shape[1], []
-        lengths, order = (attention_mask * torch.arange(1, width + 1)).amax(1).sort(descending=True, stable=True)
+        width, parts = mask.shape[1], []
+        lengths, order = (mask.bool() * torch.arange(1, width + 1)).amax(1).sort(descending=True, stable=True)
         start = 0
         while start < len(order):
             length = max(int(lengths[start]), 1)
             rows = order[start : (start := start + max(_TOKENS_AT_A_TIME // length, 1))]
-            states = self.backbone(**{name: it[rows, :length] for name, it in inputs.items()}).last_hidden_state
+            states = states_of(**{name: it[rows, :length] for name, it in inputs.items()})
             parts.append(nn.functional.pad(states, (0, 0, 0, width - length)))
         return torch.cat(parts)[order.argsort()]
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .backbone import BackboneConfig
+from .shared_question import BACKBONES
 
 
 class ReaderConfig(BackboneConfig):
@@ -15,6 +16,8 @@ class ReaderConfig(BackboneConfig):
         calibration_temperature: Divides the logits on their way to probabilities.
         similarity_over: What that cosine compares the question with. "choice" is the choice's own tokens. A model
             stored without this field has "choice_and_knowledge", which takes in all that follows the choice.
+        shared_question: The question is encoded once for all its choices, which is faster. Each choice still reads
+            the question, but the question no longer reads the choice. It is in neither paper.
     """
 
     model_type = "tellapart-reader"
@@ -27,19 +30,28 @@ class ReaderConfig(BackboneConfig):
         similarity_weight: float = 0.0,
         calibration_temperature: float = 1.0,
         similarity_over: str = "choice",
+        shared_question: bool = False,
         **kwargs: Any,
     ) -> None:
         if pooling not in ("mean", "cls"):
             raise ValueError(f'pooling is "{pooling}". Give mean or cls.')
         if similarity_over not in ("choice", "choice_and_knowledge"):
             raise ValueError(f'similarity_over is "{similarity_over}". Give choice or choice_and_knowledge.')
+        if shared_question and pooling == "cls":
+            raise ValueError("With shared_question, the first token does not read the choice. Give pooling mean.")
         self.hidden_size = hidden_size
         self.pooling = pooling
         self.mlp_dropout = mlp_dropout
         self.similarity_weight = similarity_weight
         self.calibration_temperature = calibration_temperature
         self.similarity_over = similarity_over
+        self.shared_question = shared_question
         super().__init__(**kwargs)
+        if shared_question and self.text_config.model_type not in BACKBONES:
+            raise ValueError(
+                f"shared_question does not work with a backbone of type {self.text_config.model_type}. Give "
+                f"--shared_question false, or a backbone of type {', '.join(BACKBONES)}."
+            )
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

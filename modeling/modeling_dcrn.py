@@ -134,7 +134,7 @@ class DcrnModel(BackboneModel):
     ) -> DcrnOutput:
         """`encoded` stands in for the backbone's output, so that one text can be tried against many graphs."""
         if encoded is None:
-            encoded = self.encode(input_ids, attention_mask, token_type_ids)  # Eq. 1
+            encoded = self._encode_pairs(input_ids, attention_mask, token_type_ids, choice_starts)  # Eq. 1
         node_features = self.name_vectors(name_token_ids, name_offsets, node_vectors)[node_names]
         graphs = GraphBatch(node_mask, node_slots, edge_index, edge_types, edge_bias)
         reasoning = self.task_layers(encoded, attention_mask.bool(), node_features, node_types, graphs)

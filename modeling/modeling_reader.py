@@ -34,7 +34,7 @@ class ReaderModel(BackboneModel):
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
     ) -> ChoiceOutput:
-        states = self.encode(input_ids, attention_mask, token_type_ids)
+        states = self._encode_pairs(input_ids, attention_mask, token_type_ids, choice_starts)
         scores = self.task_layers(pool_text(states, attention_mask, self.config.pooling))
         if self.config.similarity_weight:
             ids = input_ids if self.config.similarity_over == "choice" else None

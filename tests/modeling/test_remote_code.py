@@ -42,6 +42,7 @@ def test_every_model_gives_the_same_output_without_tellapart_or_peft(trained, wo
     folders = [trained("dcrn"), cpace, cpace / "recognizer", cpace / "generator"]
     for family in ("roberta", "albert", "deberta-v2"):
         fields = QUICK | {"backbone": backbone(family), "max_steps": 1, "lora_rank": 2 * (family == "roberta")}
+        fields["shared_question"] = family == "roberta"
         folders.append(train("dcrn-small", world / "dataset", tmp_path / family, **fields))
     printed = run_python(
         OUTSIDE, cpace / "dataset", *folders, without=["tellapart", "peft"], env={"HF_HUB_OFFLINE": "1"}

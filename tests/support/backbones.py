@@ -15,6 +15,9 @@ _BART |= {f"{side}_{name}": 2 for side in ("encoder", "decoder") for name in ("l
 _CONFIGS = {
     "bert": _ENCODER | {"initializer_range": 0.2},
     "roberta": _ENCODER | {"max_position_embeddings": 514, "type_vocab_size": 1},
+    "xlm-roberta": _ENCODER | {"max_position_embeddings": 514, "type_vocab_size": 1},
+    "electra": _ENCODER | {"embedding_size": 16},
+    "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 48},
     "albert": _ENCODER | {"embedding_size": 16},
     "mpnet": _ENCODER | {"max_position_embeddings": 514},
     "deberta-v2": _ENCODER | {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "pooler_hidden_size": 32},
