@@ -27,7 +27,7 @@ from tellapart.evaluation.stage_scores import score_generator, score_stage
 from tellapart.evaluation.statistics import calibration_error, paired_test
 from tellapart.evaluation.sweeps.comparison import compare_sweeps, is_sweep
 from tellapart.inference.batching import processes
-from tellapart.inference.half_precision import switch_to_bf16
+from tellapart.inference.low_precision import Switch, faster_scoring, switch_to_bf16
 from tellapart.inference.model_folder import ModelFolder, ModelNames, model_names
 from tellapart.inference.path_answering import PathAnswerer, open_answerer
 from tellapart.inference.preparation import RowPreparer
@@ -57,6 +57,7 @@ def evaluate(
     controls: bool = False,
     batch_size: int = BATCH_SIZE,
     bf16: bool = False,
+    int8: bool = False,
     results: str | Path | None = None,
     leaderboard: str | Path | None = None,
     trust_remote_code: bool = False,
@@ -121,8 +122,10 @@ def evaluate(
     if any(folder.manifest.oracle == "reference_explanation" for folder in folders):
         warn_of_blank_references([row["reference_explanation"] for row in rows], split)
 
+    # bf16 acts on any device, so that a model can be scored in the precision that it trained in.
+    switch = faster_scoring(folders, bf16, int8) if int8 else switch_to_bf16 if bf16 else None
     with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
-        scored = [_score(folder, data, rows, controls, batch_size, reader, bf16) for folder in folders]
+        scored = [_score(folder, data, rows, controls, batch_size, reader, switch) for folder in folders]
     baselines = {}
     if controls and split != "train" and "train" in data.stored_splits:
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()
@@ -165,7 +168,7 @@ def _score(
     controls: bool,
     batch_size: int,
     simulator: Simulator | None,
-    bf16: bool,
+    switch: Switch | None,
 ) -> _Scored:
     device, folder = processes().device, folder.require(*kinds_that_make("choice"))
     if folder.kind.follows_paths:
@@ -173,8 +176,8 @@ def _score(
         scores = dict(islice(path_probabilities(answerer, rows, batch_size), None if controls else 1))
         return _Scored(scores.pop("true"), scores)
     loaded, preparer = folder.load(device), RowPreparer(folder, data.graph if "graph" in data.parts else None, device)
-    if bf16:
-        switch_to_bf16(loaded.model)
+    if switch:
+        switch(loaded.model)
     rows = preparer.adapted(rows, data)
     true, measures = probabilities_of(loaded, rows, batch_size), None
     if read := explanation_read_by(folder):

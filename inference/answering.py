@@ -18,7 +18,7 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
 from tellapart.inference.batching import processes
 from tellapart.inference.evidence import LEAST_EFFECT, FactScale, WeighedFact, question_nodes
-from tellapart.inference.half_precision import pays_here, switch_to_bf16
+from tellapart.inference.low_precision import Switch, faster_scoring
 from tellapart.inference.model_folder import (
     LoadedModel,
     ModelFolder,
@@ -221,28 +221,28 @@ def predict(
     max_answers: int = MAX_ANSWERS,
     explain: bool = False,
     bf16: bool = False,
+    int8: bool = False,
 ) -> list[dict[str, Any]]:
     """Answer a file, `Dataset`, DataFrame or list of questions with one model or an ensemble, without evidence.
 
     With `open`, the questions have no choices, and each gets at most `max_answers` answers with their facts.
     `explain` adds `reasons` from the first model's graph. They explain a question's own answer, where it has one.
-    `bf16` is several times faster for DCRN or a reader, on a device that supports it. A few close answers will differ.
+    `bf16` or `int8` makes DCRN or a reader faster, on a device that supports it. A few close answers will differ.
 
     >>> predict("runs/dcrn", [{"question": "Where do fish live?", "choices": ["desert", "river"]}])[0]["answer"]
     'river'
     """
     folders = [ModelFolder(name, trust_remote_code) for name in model_names(models)]
-    if bf16 and any(folder.kind.follows_paths for folder in folders):
-        raise InputError("--bf16 does not speed up a model from `learn`, which encodes little. Leave it out.")
+    switch = faster_scoring(folders, bf16, int8)
     if open:
         asked = [it.as_question() for it in read_open_questions(questions, options)]
         answerer = open_answerer(models, None if graph is None else open_graph(graph, options), trust_remote_code)
         answers = answerer.answer(asked, True, batch_size, max_answers)
         return [{"id": it.id} | answered for it, answered in zip(asked, answers, strict=True)]
     records, opened = read_questions(questions, options), None if graph is None else open_graph(graph, options)
-    first, bf16 = answerer_for(folders[0], opened), bf16 and pays_here()
-    members = [_probabilities(first, records, batch_size, bf16)]
-    members += [_probabilities(answerer_for(folder, opened), records, batch_size, bf16) for folder in folders[1:]]
+    first = answerer_for(folders[0], opened)
+    members = [_probabilities(first, records, batch_size, switch)]
+    members += [_probabilities(answerer_for(folder, opened), records, batch_size, switch) for folder in folders[1:]]
     results = [{"id": it.id} | result(it.choices, own) for it, own in zip(records, ensemble(members), strict=True)]
     if explain:
         results = with_reasons(first, records, results, batch_size)
@@ -271,12 +271,12 @@ def _with_vectors_of(graph: KnowledgeGraph | None, folder: ModelFolder, loaded: 
 
 
 def _probabilities(
-    answerer: RowAnswerer | PathAnswerer, questions: Sequence[Question], batch_size: int, bf16: bool
+    answerer: RowAnswerer | PathAnswerer, questions: Sequence[Question], batch_size: int, switch: Switch | None
 ) -> list[Scores]:
     if isinstance(answerer, PathAnswerer):
         return [np.array(it["probabilities"]) for it in answerer.answer(questions, False, batch_size)]
-    if bf16:
-        switch_to_bf16(answerer.loaded.model)
+    if switch:
+        switch(answerer.loaded.model)
     probabilities, unlinked = [], 0
     for start in range(0, len(questions), _QUESTIONS_AT_A_TIME):
         rows = answerer.rows(questions[start : start + _QUESTIONS_AT_A_TIME])

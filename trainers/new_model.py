@@ -15,6 +15,7 @@ from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.modeling.node_table import NODE_TABLE
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import NodeVectors
+from tellapart.trainers.loop.backbone_settings import in_lowest_layers
 from tellapart.trainers.loop.input_lengths import fitting_length
 from tellapart.trainers.recipes.recipe import Recipe
 from tellapart.trainers.tasks.task import Task
@@ -80,8 +81,8 @@ def _naming_the_backbone(recipe: Recipe) -> Iterator[None]:
         raise InputError(f"{recipe.name} on {recipe.run.backbone}: {str(error).splitlines()[0]}") from error
 
 
-def with_lora(model: Any, rank: int) -> Any:
-    """Low-rank adapters on the backbone's linear layers. The new layers still train in full."""
+def with_lora(model: Any, rank: int, frozen_layers: int = 0) -> Any:
+    """Low-rank adapters on the backbone's linear layers above the frozen ones. The new layers still train in full."""
     from peft import LoraConfig, get_peft_model
 
     # The output layer is tied to the embeddings, so merging an adapter into it would change them too.
@@ -91,6 +92,8 @@ def with_lora(model: Any, rank: int) -> Any:
         for name, module in model.backbone.named_modules()
         if isinstance(module, nn.Linear) and module is not output
     ]
+    # Where every layer is frozen, peft still needs one to wrap.
+    targets = [name for name in targets if not in_lowest_layers(f"{name}.", frozen_layers)] or targets[-1:]
     kept = ["task_layers"] if hasattr(model, "task_layers") else None
     return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets, modules_to_save=kept))
 

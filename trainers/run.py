@@ -117,7 +117,7 @@ def _new_trainer(task: Task, args: TellapartArguments, start: ModelFolder | None
     set_seed(args.seed)
     model, processor = new_model(task, start)
     if task.recipe.run.lora_rank:
-        model = with_lora(model, task.recipe.run.lora_rank)
+        model = with_lora(model, task.recipe.run.lora_rank, args.freeze_layers)
     trainer = resolve_name(task.recipe.kind.trainer)(
         model, args, processing_class=processor, train_dataset=task.train, eval_dataset=task.validation
     )

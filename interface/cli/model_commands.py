@@ -41,7 +41,7 @@ def add_evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--controls", action="store_true", help="also score with a corrupted graph or question")
     parser.add_argument("--simulator", metavar="MODEL", help="a reader on which to measure how much explanations help")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    _add_bf16(parser)
+    _add_precision(parser)
     parser.add_argument("--results", metavar="FILE.csv", help="write a line for each question")
     parser.add_argument("--leaderboard", metavar="FILE.csv", help="write id,letter lines")
     _add_batch_size(parser, 16)
@@ -55,7 +55,7 @@ def _evaluate(args: argparse.Namespace) -> None:
 
     given = {
         name: getattr(args, name)
-        for name in ("controls", "batch_size", "bf16", "results", "leaderboard", "trust_remote_code", "open")
+        for name in ("controls", "batch_size", "bf16", "int8", "results", "leaderboard", "trust_remote_code", "open")
     }
     report = evaluate(
         args.models, args.dataset, args.split, options=table_options(args), simulator=args.simulator, **given
@@ -73,7 +73,7 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="add a reason for each choice; the file's answers are explained, if any"
     )
-    _add_bf16(parser)
+    _add_precision(parser)
     _add_max_answers(parser)
     _add_batch_size(parser, 16)
     add_table_flags(parser)
@@ -90,7 +90,13 @@ def _predict(args: argparse.Namespace) -> None:
 
     given = {name: getattr(args, name) for name in ("graph", "batch_size", "trust_remote_code", "open", "max_answers")}
     results = predict(
-        args.models, args.file, options=table_options(args), explain=args.explain, bf16=args.bf16, **given
+        args.models,
+        args.file,
+        options=table_options(args),
+        explain=args.explain,
+        bf16=args.bf16,
+        int8=args.int8,
+        **given,
     )
     if is_main_process():
         if args.leaderboard:
@@ -171,8 +177,9 @@ def _prompted(may_be_open: bool) -> Iterator[dict[str, Any]]:
         yield {"question": question, "choices": list(iter(lambda: line("  Choice: "), ""))}
 
 
-def _add_bf16(parser: argparse.ArgumentParser) -> None:
+def _add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bf16", action="store_true", help="faster where supported; a few close answers will differ")
+    parser.add_argument("--int8", action="store_true", help="the same, for a CPU that has VNNI and lacks bf16")
 
 
 def _add_max_answers(parser: argparse.ArgumentParser) -> None:

@@ -77,7 +77,7 @@ def test_the_trainers_module_under_two_processes_learns_what_one_would(world, ba
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_half_precision_on_a_gpu_resumes_and_agrees_with_the_cpu(world, backbone, tmp_path, monkeypatch, precision):
+def test_low_precision_on_a_gpu_resumes_and_agrees_with_the_cpu(world, backbone, tmp_path, monkeypatch, precision):
     from support.models import logits_of
     from tellapart.trainers.loop import checkpoints
 

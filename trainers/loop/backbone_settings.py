@@ -20,6 +20,10 @@ def in_backbone(name: str) -> bool:
     return "task_layers" not in name
 
 
+def in_lowest_layers(name: str, count: int) -> bool:
+    return (match := _LAYER_NUMBER.search(name)) is not None and int(match[1]) < count
+
+
 def prepare_backbone(model: Any, args: TellapartArguments) -> None:
     if args.freeze_embeddings:
         model.get_input_embeddings().requires_grad_(False)
@@ -42,11 +46,10 @@ def _allow_checkpointing(module: nn.Module) -> None:
 
 def _freeze_lowest(model: nn.Module, count: int) -> None:
     parameters = {name: parameter for name, parameter in model.named_parameters() if in_backbone(name)}
-    layers = {name: int(match[1]) for name in parameters if (match := _LAYER_NUMBER.search(name))}
-    if not layers:
+    if not any(map(_LAYER_NUMBER.search, parameters)):
         logger.warning("This backbone has no separate layers to freeze, so freeze_layers holds only its embeddings.")
     for name, parameter in parameters.items():
-        if layers.get(name, count) < count or _BELOW_THE_LAYERS.search(name):
+        if in_lowest_layers(name, count) or _BELOW_THE_LAYERS.search(name):
             parameter.requires_grad_(False)
 
 

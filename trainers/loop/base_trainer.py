@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PrinterCallback, ProgressCallback, TrainerState
 
+from tellapart.inference.int8_layers import is_fast_at_int8
 from tellapart.modeling.choice_scoring import mean_over_labelled
 from tellapart.storage.errors import InputError
 from tellapart.trainers import publishing
@@ -17,7 +18,7 @@ from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.loop import checkpoints
 from tellapart.trainers.loop.backbone_settings import in_backbone, prepare_backbone
 from tellapart.trainers.loop.callbacks import FreezeEncoder, Progress, SaveAndStop, validation_scores
-from tellapart.trainers.loop.cpu_savings import saving_cpu_time
+from tellapart.trainers.loop.cpu_savings import frozen_in_int8, saving_cpu_time
 from tellapart.trainers.loop.input_lengths import warn_of_cuts
 from tellapart.trainers.loop.optimizers import optimizer_and_settings, parameter_groups
 from tellapart.trainers.loop.stock_internals import PatchedTrainer
@@ -98,16 +99,24 @@ class TellapartTrainer(PatchedTrainer):
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if hasattr(self.processing_class, "whole_lengths"):  # The first release's stored code has none.
             warn_of_cuts(self.processing_class, self.train_dataset)
-        saves_time = self.args.device.type == "cpu" and self.precision == "bf16" and not self.args.torch_compile
-        max_length = getattr(self.processing_class, "max_length", None)
         try:
-            with saving_cpu_time(self.model, max_length) if saves_time else nullcontext():
+            with self._saving_time():
                 output = super().train(*args, **kwargs)
         finally:
             self._freezer.set_trainable(True)
         if self.args.push_to_hub:
             self.push_to_hub()
         return output
+
+    def _saving_time(self) -> AbstractContextManager[None]:
+        if self.args.device.type != "cpu" or self.args.torch_compile:
+            return nullcontext()
+        if self.precision == "bf16":
+            return saving_cpu_time(self.model, getattr(self.processing_class, "max_length", None))
+        if self.args.int8_frozen_layers and self.precision == "fp32" and is_fast_at_int8(self.args.device):
+            logger.info("The frozen layers multiply in int8.")
+            return frozen_in_int8(self.model)
+        return nullcontext()
 
     def push_to_hub(
         self,

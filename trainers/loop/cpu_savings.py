@@ -1,4 +1,4 @@
-"""What a CPU is spared while it trains in bf16. Nothing here outlasts the training or changes a stored weight."""
+"""What a CPU is spared while it trains. Nothing here outlasts the training or changes a stored weight."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,12 +7,25 @@ from typing import Any
 import torch
 from torch import nn
 
+from tellapart.inference.int8_layers import multiply_in_int8
+
 # Plain attention keeps a table of tokens by tokens for the backward pass, which is too large for longer inputs.
 _SHORT_INPUT = 128
 
 
 @contextmanager
+def frozen_in_int8(model: Any) -> Iterator[None]:
+    layers = multiply_in_int8(model.backbone)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+@contextmanager
 def saving_cpu_time(model: Any, max_length: int | None) -> Iterator[None]:
+    """In bf16."""
     backbone = model.backbone
     with ExitStack() as undo:
         # Autocast remembers its copy of a weight only if that weight trains, and would copy the others at each use.
