@@ -9,6 +9,7 @@ from tellapart.data_builders.graph.adjacency import Adjacency
 from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.row_schema import Row
 from tellapart.inference.path_answering import PathAnswerer
+from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import TopicReading
 from tellapart.inference.scoring import Scores
 
@@ -20,11 +21,15 @@ def path_probabilities(
 ) -> Iterator[tuple[str, list[Scores]]]:
     """First under the name "true", and then under each control's. Each is computed only when it is asked for."""
 
-    def scored(readings: Sequence[Sequence[TopicReading]], walker: Walker = answerer.walker) -> list[Scores]:
-        pairs = zip(rows, readings, strict=True)
-        return [answerer.choice_probabilities(row["choices"], own, walker) for row, own in pairs]
+    questions, choices = [row["question"] for row in rows], [row["choices"] for row in rows]
+    clues = find_clues(answerer.graph, questions, choices)
 
-    readings = list(answerer.read([row["question"] for row in rows], batch_size))
+    def scored(
+        readings: Sequence[Sequence[TopicReading]], walker: Walker = answerer.walker, clues: Sequence[Clues] = clues
+    ) -> list[Scores]:
+        return [answerer.choice_probabilities(*it, walker) for it in zip(choices, readings, clues, strict=True)]
+
+    readings = list(answerer.read(questions, batch_size))
     yield "true", scored(readings)
     edges = answerer.walker.adjacency
     yield "no_edges", scored(readings, Walker(answerer.graph, edges._replace(offsets=np.zeros_like(edges.offsets))))
@@ -38,11 +43,13 @@ def path_probabilities(
             ]
             for at, own in enumerate(readings)
         ]
-        yield "shuffled_graph", scored(moved)
+        foreign = [it._replace(mentions=clues[donors[at]].mentions) for at, it in enumerate(clues)]
+        yield "shuffled_graph", scored(moved, clues=foreign)
     yield "shuffled_relations", scored(readings, Walker(answerer.graph, with_shuffled_relations(edges)))
     # A path has to start somewhere, so the topic stays and the rest of the question goes.
     bare = [[it.topic._replace(start=0, end=0) for it in own[:1]] for own in readings]
-    yield "no_question", scored(list(answerer.read([""] * len(rows), batch_size, bare)))
+    blank = [Clues(np.zeros(len(own))) for own in choices]
+    yield "no_question", scored(list(answerer.read([""] * len(rows), batch_size, bare)), clues=blank)
 
 
 def with_shuffled_relations(edges: Adjacency) -> Adjacency:

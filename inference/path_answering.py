@@ -15,6 +15,7 @@ from tellapart.inference.batching import processes
 from tellapart.inference.evidence import LEAST_EFFECT
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, ModelNames, model_names
 from tellapart.inference.open_answers import MAX_ANSWERS, described_paths, guesses, open_answer
+from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import Candidate, PathRanker, Ranking, TopicReading
 from tellapart.inference.reasons.reasoner import Followed
 from tellapart.inference.reasons.ties import Route
@@ -34,7 +35,11 @@ class _Verdict(NamedTuple):
     probabilities: Scores
     source: Candidate | None
     reached: list[int | None]
-    doubtful: bool
+    trust: float
+
+    @property
+    def doubtful(self) -> bool:
+        return self.trust < 0.5
 
 
 class PathAnswerer:
@@ -75,10 +80,11 @@ class PathAnswerer:
         """A question without choices is an open one."""
         if max_answers < 1:
             raise InputError(f"--max-answers is {max_answers}. Give 1 or more.")
-        results = []
+        results, closed = [], [it for it in questions if it.choices]
+        clues = iter(find_clues(self.graph, [it.question for it in closed], [it.choices for it in closed]))
         for question, readings in zip(questions, self.read([it.question for it in questions], batch_size), strict=True):
             if question.choices:
-                results.append(self._with_choices(question, readings, evidence))
+                results.append(self._with_choices(question, readings, next(clues), evidence))
             else:
                 results.append(
                     open_answer(self._ranker.rank(readings, self.walker), self.walker, max_answers, evidence)
@@ -93,8 +99,15 @@ class PathAnswerer:
             part = slice(start, start + batch_size)
             yield from self._ranker.read(texts[part], topics[part] if topics else find_topics(self.graph, texts[part]))
 
-    def choice_probabilities(self, choices: Sequence[str], readings: Sequence[TopicReading], walker: Walker) -> Scores:
-        return _weigh(self._ranker.rank(readings, walker, _WITH_CHOICES), self._nodes_of(choices)).probabilities
+    def choice_probabilities(
+        self, choices: Sequence[str], readings: Sequence[TopicReading], clues: Clues, walker: Walker
+    ) -> Scores:
+        nodes = self._nodes_of(choices)
+        return self._with_guess(_weigh(self._ranker.rank(readings, walker, _WITH_CHOICES), nodes), nodes, clues, walker)
+
+    def _with_guess(self, verdict: _Verdict, nodes: Sequence[Sequence[int]], clues: Clues, walker: Walker) -> Scores:
+        guess = clues.guess(nodes, walker, self.loaded.model.config)
+        return verdict.trust * verdict.probabilities + (1 - verdict.trust) * guess
 
     def followed(self, questions: Sequence[Question], batch_size: int) -> Iterator[Followed]:
         """The path behind each answer, for its reasons. One that is little more than a guess is no reason."""
@@ -110,22 +123,26 @@ class PathAnswerer:
 
         return [named_nodes(self.graph, choice) or inside(choice) for choice in choices]
 
-    def _with_choices(self, question: Question, readings: Sequence[TopicReading], evidence: bool) -> dict[str, Any]:
+    def _with_choices(
+        self, question: Question, readings: Sequence[TopicReading], clues: Clues, evidence: bool
+    ) -> dict[str, Any]:
         nodes, ranking = self._nodes_of(question.choices), self._ranker.rank(readings, self.walker, _WITH_CHOICES)
         verdict = _weigh(ranking, nodes)
-        (prediction,) = predictions_of([verdict.probabilities])
+        probabilities = self._with_guess(verdict, nodes, clues, self.walker)
+        (prediction,) = predictions_of([probabilities])
         answered: dict[str, Any] = {"prediction": prediction, "answer": question.choices[prediction]}
-        answered["probabilities"] = verdict.probabilities.tolist()
+        answered["probabilities"] = probabilities.tolist()
         if not evidence:
             return answered
         source, names = verdict.source, self.walker.names
         proofs = [source.proof(node) if source and node is not None else [] for node in verdict.reached]
         # For "which is not", the proof is that all the other choices are.
-        shown = proofs[prediction] or list(dict.fromkeys(edge for proof in proofs for edge in proof))
+        shown = proofs[prediction] or [edge for proof in proofs for edge in proof]
+        shown = list(dict.fromkeys(shown + clues.ties(nodes, self.walker)[prediction]))
 
         def described(edge: Edge) -> dict[str, Any]:
-            without = self.choice_probabilities(question.choices, readings, Walker(self.graph, without=edge))
-            fact, worth = self.walker.fact(edge), _lead(verdict.probabilities, prediction) - _lead(without, prediction)
+            without = self.choice_probabilities(question.choices, readings, clues, Walker(self.graph, without=edge))
+            fact, worth = self.walker.fact(edge), _lead(probabilities, prediction) - _lead(without, prediction)
             return fact | {"text": self.graph._word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
 
         topics = source.topics if source else ranking.topics[:1]
@@ -138,7 +155,7 @@ class PathAnswerer:
             "facts_against": [],
             "paths": described_paths(source, self.walker) if source else [],
             "choice_facts": [[self.walker.fact(edge) for edge in proof] for proof in proofs],
-            "note": " ".join(guesses(topics, self.walker) + _notes(question, nodes, ranking, verdict)),
+            "note": " ".join(guesses(topics, self.walker) + _notes(question, nodes, ranking, verdict, prediction)),
         }
         return answered
 
@@ -157,22 +174,24 @@ def _weigh(ranking: Ranking, choices: Sequence[Sequence[int]]) -> _Verdict:
             if vote.sum() > heaviest:
                 heaviest, source, reached = vote.sum(), candidate, found
     if source is None:
-        return _Verdict(np.full(len(choices), 1 / len(choices)), None, reached, True)
+        return _Verdict(np.full(len(choices), 1 / len(choices)), None, reached, 0.0)
     trust = float(np.clip(votes.sum() / (votes.sum() + ranking.silence), 0.1, 0.999))
-    return _Verdict(trust * votes / votes.sum() + (1 - trust) / len(choices), source, reached, trust < 0.5)
+    return _Verdict(trust * votes / votes.sum() + (1 - trust) / len(choices), source, reached, trust)
 
 
 def _lead(probabilities: Scores, answer: int) -> float:
     return float(np.log(probabilities[answer] / np.delete(probabilities, answer).max()))
 
 
-def _notes(question: Question, nodes: Sequence[Sequence[int]], ranking: Ranking, verdict: _Verdict) -> list[str]:
+def _notes(
+    question: Question, nodes: Sequence[Sequence[int]], ranking: Ranking, verdict: _Verdict, prediction: int
+) -> list[str]:
     notes = []
     if not ranking.topics:
         notes.append("Nothing in the question links to the graph, so the answer is a guess.")
     elif verdict.source is None:
         notes.append("No path that fits the question tells the choices apart, so the answer is a guess.")
-    elif verdict.doubtful:
+    elif verdict.doubtful or verdict.probabilities[prediction] < verdict.probabilities.max():
         notes.append("The path that was followed fits the question poorly, so the answer is little more than a guess.")
     if unlinked := [f'"{choice}"' for choice, own in zip(question.choices, nodes, strict=True) if not own]:
         notes.append(f"Not in the graph: {', '.join(unlinked)}.")

@@ -13,14 +13,25 @@ class PathsConfig(BackboneConfig):
             its name with little or no training.
         decline_margin: The model declines when "the graph does not say" beats every path by more than this, in logits.
             A lower value declines more often.
+        guess_by_meaning: Where no path fits a question with choices, it multiplies the link encoder's cosine between
+            the question and a choice.
+        guess_by_edges: There too, it multiplies log(1 + n), where n names in the question have an edge to the choice.
     """
 
     model_type = "tellapart-paths"
 
     def __init__(
-        self, hidden_size: int = 128, word_weight: float = 10.0, decline_margin: float = 3.5, **kwargs: Any
+        self,
+        hidden_size: int = 128,
+        word_weight: float = 10.0,
+        decline_margin: float = 3.5,
+        guess_by_meaning: float = 0.0,
+        guess_by_edges: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         self.hidden_size = hidden_size
         self.word_weight = word_weight
         self.decline_margin = decline_margin
+        self.guess_by_meaning = guess_by_meaning
+        self.guess_by_edges = guess_by_edges
         super().__init__(**kwargs)

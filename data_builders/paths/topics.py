@@ -11,7 +11,7 @@ from tellapart.data_builders.retrieval.linking.links import LEAST_SCORE, Link
 from tellapart.modeling.names import surface_key
 
 _MOST_TOPICS = 3
-_DOUBTFUL = 0.15  # The model has the last word, so it also hears of links that the linker doubts.
+DOUBTFUL = 0.15  # The model has the last word, so it also hears of links that the linker doubts.
 _NEARLY_AS_SURE = 0.3  # Of the surest topic's score.
 _TELLING = 6.0  # A span with this much information, in Zipf units, is hardly there by chance.
 _WORD = re.compile(r"\w+")
@@ -40,14 +40,14 @@ def find_topics(graph: KnowledgeGraph, questions: Sequence[str]) -> list[list[To
     found: list[list[Topic]] = [[] for _ in questions]
     for meaning in (False, True):
         left = [at for at, topics in enumerate(found) if not topics]
-        for at, links in zip(left, graph._linker.find([questions[at] for at in left], _DOUBTFUL, meaning), strict=True):
+        for at, links in zip(left, graph._linker.find([questions[at] for at in left], DOUBTFUL, meaning), strict=True):
             found[at] = _topics(questions[at], links)
     return found
 
 
 def named_nodes(graph: KnowledgeGraph, name: str, by_meaning: bool = True) -> tuple[int, ...]:
     """The nodes that an answer or a choice names as a whole; only those spelt just so, if there are any."""
-    (links,) = graph._linker.find([name], _DOUBTFUL, meaning=False)
+    (links,) = graph._linker.find([name], DOUBTFUL, meaning=False)
     nodes = tuple(it.number for it in links if surface_key(it.span) == surface_key(name))
     if not nodes and by_meaning and (mention := graph._linker.link_whole(name)):
         nodes = mention.nodes

@@ -77,7 +77,7 @@ class Asking:
     def __init__(self, question: str) -> None:
         self._question = question
         self._words = {form for word in re.findall(r"[^\W_]+", question.lower()) for form in _forms(word)}
-        self.denies = _denies(question)
+        self.denies = denies(question)
         self.contrasts = bool(_NEGATION.search(question) or _OPPOSITION.search(question))
 
     def fit(self, relation: Relation) -> float:
@@ -105,7 +105,7 @@ def _bare(text: str) -> tuple[str, ...]:
     return tuple(word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower()) if word not in _FILLERS)
 
 
-def _denies(question: str) -> bool:
+def denies(question: str) -> bool:
     """Only the clause that asks counts: "Where do you go if you do not feel well?" asks for what is so."""
     if re.search(r"\b(NOT|EXCEPT)\b", question) and not question.isupper() or re.search(r"\bexcept\W*$", question):
         return True

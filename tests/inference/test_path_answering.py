@@ -2,6 +2,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from support.rivers import FACTS, dictate
+from support.topics import topic_encoder
 from tellapart import PathsModel, PathsProcessor, compile_graph
 from tellapart.data_builders.questions.open_questions import read_open_questions
 from tellapart.data_builders.questions.records import Question
@@ -129,3 +130,24 @@ def test_reasons_follow_the_path_that_the_model_took(loaded, rivers):
         answerer = dictate(PathAnswerer(loaded, rivers), ["flowsThrough", relation])
         (answered,) = with_reasons(answerer, [question], answerer.answer([question]))
         assert said in answered["reasons"][answered["prediction"]]["text"]
+
+
+@pytest.fixture
+def guessing(loaded, monkeypatch):
+    monkeypatch.setattr(loaded.model.config, "guess_by_meaning", 7.0)
+    monkeypatch.setattr(loaded.model.config, "guess_by_edges", 2.0)
+
+
+def test_where_no_path_fits_an_edge_to_the_question_decides_and_is_shown(ask, guessing):
+    answered = ask("who matters to Galdor?", choices=("Ben Ulm", "Ada Quill"))
+    assert answered["probabilities"] == pytest.approx([0.2, 0.8]) and "guess" in answered["evidence"]["note"]
+    assert [(it["head"], it["tail"]) for it in answered["evidence"]["facts"]] == [("Galdor", "Ada Quill")]
+    assert ask("who does not matter to Galdor?", choices=("Ada Quill", "Ben Ulm"))["answer"] == "Ben Ulm"
+
+
+def test_meaning_decides_a_guess_but_not_against_a_path_that_fits(ask, guessing, monkeypatch, backbone, tmp_path):
+    encoder = topic_encoder(monkeypatch, backbone, "swims fish", "runs ben")
+    graph = compile_graph(FACTS, tmp_path / "graph", link_encoder=encoder)
+    assert ask("what swims?", choices=("table", "fish"), graph=graph)["probabilities"][1] > 0.9
+    answered = ask("who runs Avrel?", ["flowsThrough", "has_mayor"], choices=("Ben Ulm", "Ada Ulm"), graph=graph)
+    assert answered["probabilities"][1] > 0.99

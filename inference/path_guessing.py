@@ -1,0 +1,50 @@
+"""A path model's guess among the choices, for a question that no path fits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
+from tellapart.data_builders.paths.topics import DOUBTFUL
+from tellapart.data_builders.paths.walking import Edge, Walker
+from tellapart.inference.reasons.asking import denies
+from tellapart.inference.scoring import Scores
+
+
+class Clues(NamedTuple):
+    """`cosines` are those of the question with each choice, and `mentions` the nodes of each linked span in it."""
+
+    cosines: NDArray[Any]
+    mentions: Sequence[Sequence[int]] = ()
+    denied: bool = False
+
+    def ties(self, choices: Sequence[Sequence[int]], walker: Walker) -> list[list[Edge]]:
+        """For each choice, one edge from each mention that has one to it."""
+        ties: list[list[Edge]] = [[] for _ in choices]
+        for fork in (walker.fork(walker.start(nodes)) for nodes in self.mentions):
+            for own, nodes in zip(ties, choices, strict=True):
+                for entry in np.flatnonzero(np.isin(fork.neighbours, nodes))[:1]:
+                    own += fork.follow(int(fork.codes[entry])).proof(int(fork.neighbours[entry]))
+        return ties
+
+    def guess(self, choices: Sequence[Sequence[int]], walker: Walker, config: Any) -> Scores:
+        tied = np.log1p([len(it) for it in self.ties(choices, walker)])
+        nearness = config.guess_by_meaning * self.cosines + config.guess_by_edges * tied
+        return softmax(-nearness if self.denied else nearness)
+
+
+def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Clues]:
+    texts = [text for question, own in zip(questions, choices, strict=True) for text in (question, *own)]
+    vectors = graph._encode(texts) if graph._encode else np.zeros((len(texts), 1))
+    parts = np.split(vectors, np.cumsum([1 + len(own) for own in choices]))[:-1]
+    clues = []
+    for question, part, links in zip(questions, parts, graph._linker.find(questions, DOUBTFUL, False), strict=True):
+        mentions = defaultdict(list)
+        for link in links:
+            mentions[link.start, link.end].append(link.number)
+        clues.append(Clues(part[1:] @ part[0], list(mentions.values()), denies(question)))
+    return clues
