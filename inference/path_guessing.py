@@ -1,5 +1,6 @@
 """A path model's guess among the choices, for a question that no path fits."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,13 +15,16 @@ from tellapart.data_builders.paths.walking import Edge, Walker
 from tellapart.inference.reasons.asking import denies
 from tellapart.inference.scoring import Scores
 
+# Only these ask for the odd one out. The answer to "Where is a fox not welcome?" still has to do with foxes.
+_PICKS_FROM_A_LIST = re.compile(r"\b(which|except)\b", re.I)
+
 
 class Clues(NamedTuple):
     """`cosines` are those of the question with each choice, and `mentions` the nodes of each linked span in it."""
 
     cosines: NDArray[Any]
     mentions: Sequence[Sequence[int]] = ()
-    denied: bool = False
+    odd_one_out: bool = False
 
     def ties(self, choices: Sequence[Sequence[int]], walker: Walker) -> list[list[Edge]]:
         """For each choice, one edge from each mention that has one to it."""
@@ -34,7 +38,7 @@ class Clues(NamedTuple):
     def guess(self, choices: Sequence[Sequence[int]], walker: Walker, config: Any) -> Scores:
         tied = np.log1p([len(it) for it in self.ties(choices, walker)])
         nearness = config.guess_by_meaning * self.cosines + config.guess_by_edges * tied
-        return softmax(-nearness if self.denied else nearness)
+        return softmax(-nearness if self.odd_one_out else nearness)
 
 
 def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Clues]:
@@ -46,5 +50,6 @@ def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequenc
         mentions = defaultdict(list)
         for link in links:
             mentions[link.start, link.end].append(link.number)
-        clues.append(Clues(part[1:] @ part[0], list(mentions.values()), denies(question)))
+        odd_one_out = denies(question) and bool(_PICKS_FROM_A_LIST.search(question))
+        clues.append(Clues(part[1:] @ part[0], list(mentions.values()), odd_one_out))
     return clues

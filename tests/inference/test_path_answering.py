@@ -142,7 +142,7 @@ def test_where_no_path_fits_an_edge_to_the_question_decides_and_is_shown(ask, gu
     answered = ask("who matters to Galdor?", choices=("Ben Ulm", "Ada Quill"))
     assert answered["probabilities"] == pytest.approx([0.2, 0.8]) and "guess" in answered["evidence"]["note"]
     assert [(it["head"], it["tail"]) for it in answered["evidence"]["facts"]] == [("Galdor", "Ada Quill")]
-    assert ask("who does not matter to Galdor?", choices=("Ada Quill", "Ben Ulm"))["answer"] == "Ben Ulm"
+    assert ask("which does not matter to Galdor?", choices=("Ada Quill", "Ben Ulm"))["answer"] == "Ben Ulm"
 
 
 def test_meaning_decides_a_guess_but_not_against_a_path_that_fits(ask, guessing, monkeypatch, backbone, tmp_path):
