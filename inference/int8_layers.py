@@ -1,4 +1,4 @@
-"""A backbone whose frozen linear layers multiply in int8, which a CPU with VNNI does about three times as fast."""
+"""A backbone whose frozen linear layers multiply in int8, which a CPU with VNNI does several times as fast."""
 
 from typing import Any
 

@@ -121,9 +121,8 @@ class BackboneModel(PreTrainedModel):
         return states.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)
 
     def _encode_pairs(self, input_ids: Tensor, mask: Tensor, token_types: Tensor | None, starts: Tensor) -> Tensor:
-        shared = (
-            {"choice_starts": starts} if self.config.shared_question else {}
-        )  # A subclass's `encode` may take none.
+        # A subclass's `encode` may take no choice_starts.
+        shared = {"choice_starts": starts} if self.config.shared_question else {}
         return self.encode(input_ids, mask, token_types, **shared)
 
     def _states(self, **inputs: Tensor) -> Tensor:

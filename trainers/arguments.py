@@ -19,7 +19,7 @@ class TellapartArguments(TrainingArguments):
         freeze_embeddings: The word embeddings never train.
         freeze_layers: Nor do this many of the lowest layers, and all that lies below them.
         int8_frozen_layers: The backbone's frozen weights multiply in int8 while it trains in fp32 on a CPU with VNNI.
-            With LoRA, that halves the time of a step. The stored weights are not rounded.
+            It pays with LoRA, where most weights are frozen. The stored weights are not rounded.
         backbone_dropout: Replaces the backbone's own rates while it trains. At 0, a CPU step is an eighth faster.
         withhold_knowledge: The share of training questions in which some or all choices lose their knowledge.
         early_stopping_patience: Stop after this many evaluations without a better one; 0 never does.

@@ -1,0 +1,49 @@
+"""The whole of `tellapart predict` on one core, in each precision, beside an earlier release's.
+
+MODEL must be one that both can open. QUESTIONS is a file whose questions have answers.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+
+from measuring import keep_to_one_core, machine
+
+PRECISIONS = {"fp32": [], "bf16": ["--bf16"], "int8": ["--int8"]}
+
+
+def predict(python: str, *words: str) -> tuple[float, list[int]]:
+    start = time.perf_counter()
+    done = subprocess.run([python, "-m", "tellapart", "predict", *words], stdout=subprocess.PIPE, text=True, check=True)
+    return time.perf_counter() - start, [json.loads(line)["prediction"] for line in done.stdout.splitlines()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("questions", metavar="QUESTIONS")
+    parser.add_argument(
+        "--against", required=True, metavar="OLD_PYTHON", help="the Python that has the earlier release"
+    )
+    parser.add_argument("--only", nargs="+", choices=PRECISIONS, default=PRECISIONS)
+    args = parser.parse_args()
+    print(machine(), "\n\n| Run | Seconds | Times as fast | Accuracy | Answers changed |\n|---|---|---|---|---|")
+
+    keep_to_one_core()
+    from tellapart.data_builders.questions.reader import read_questions
+
+    labels = [question.label for question in read_questions(args.questions, None)]
+    sides = [("The earlier release", args.against, [])] + [(it, sys.executable, PRECISIONS[it]) for it in args.only]
+    runs = []
+    for name, python, flags in sides:
+        seconds, answers = predict(python, args.model, args.questions, *flags)
+        runs.append((seconds, answers))
+        right, kept = (sum(a == b for a, b in zip(answers, it, strict=True)) for it in (labels, runs[0][1]))
+        figures = f"{seconds:.0f} | {runs[0][0] / seconds:.2f} | {100 * right / len(labels):.1f} | {len(labels) - kept}"
+        print(f"| {name} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
