@@ -7,6 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 import time
 
 from measuring import keep_to_one_core, machine
@@ -32,12 +33,23 @@ def main() -> None:
     print(machine(), "\n\n| Run | Seconds | Times as fast | Accuracy | Answers changed |\n|---|---|---|---|---|")
 
     keep_to_one_core()
-    from tellapart.data_builders.questions.reader import read_questions
+    import torch
 
-    labels = [question.label for question in read_questions(args.questions, None)]
+    from tellapart.data_builders.questions.reader import read_questions
+    from tellapart.inference.low_precision import is_fast_at_bf16, is_fast_at_int8
+
+    is_fast = {"bf16": is_fast_at_bf16(on_cpu=True), "int8": is_fast_at_int8(torch.device("cpu"))}
+    questions = read_questions(args.questions, None)
+    labels = [question.label for question in questions]
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as one:  # So that no side is timed while numba compiles.
+        print(json.dumps({"question": questions[0].question, "choices": questions[0].choices}), file=one, flush=True)
+        for python in (args.against, sys.executable):
+            predict(python, args.model, one.name)
     sides = [("The earlier release", args.against, [])] + [(it, sys.executable, PRECISIONS[it]) for it in args.only]
     runs = []
     for name, python, flags in sides:
+        if name in is_fast and not is_fast[name]:
+            continue
         seconds, answers = predict(python, args.model, args.questions, *flags)
         runs.append((seconds, answers))
         right, kept = (sum(a == b for a, b in zip(answers, it, strict=True)) for it in (labels, runs[0][1]))

@@ -13,8 +13,8 @@ from tellapart.evaluation.statistics import paired_test
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("questions", metavar="QUESTIONS", help="a file whose questions have answers")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER)
+    parser.add_argument("questions", metavar="QUESTIONS", help="a file in which each question has one answer")
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="the backbone that MODEL started from")
     args = parser.parse_args()
     questions, encode = read_questions(args.questions, None), load_encoder(args.encoder)
     vectors, labels = (encode([it.question, *it.choices]) for it in questions), [it.label for it in questions]

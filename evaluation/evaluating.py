@@ -84,6 +84,8 @@ def evaluate(
     if simulator and (open or any(map(is_sweep, names)) or not any(_explains(ModelFolder(it)) for it in names)):
         raise InputError("--simulator measures explanations. Give a generator, or a model that reads explanations.")
     is_file = isinstance(dataset, str | Path) and Path(dataset).is_file()
+    if int8 and (open or is_file or any(is_sweep(it) or not ModelFolder(it).kind.picks_choice for it in names)):
+        raise InputError("--int8 speeds up only DCRN or a reader, on a dataset folder. Leave it out.")
     if open or (is_file and ModelFolder(names[0]).kind.follows_paths):
         if controls or leaderboard:
             raise InputError("--controls and --leaderboard need questions with choices. Give a dataset folder.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.graph.linking_files import linked_as_trained
@@ -106,8 +107,8 @@ class PathAnswerer:
         return self._with_guess(_weigh(self._ranker.rank(readings, walker, _WITH_CHOICES), nodes), nodes, clues, walker)
 
     def _with_guess(self, verdict: _Verdict, nodes: Sequence[Sequence[int]], clues: Clues, walker: Walker) -> Scores:
-        guess = clues.guess(nodes, walker, self.loaded.model.config)
-        return verdict.trust * verdict.probabilities + (1 - verdict.trust) * guess
+        nearness = clues.nearness(nodes, walker, self.loaded.model.config)
+        return softmax(np.log(verdict.probabilities) + (1 - verdict.trust) * nearness)
 
     def followed(self, questions: Sequence[Question], batch_size: int) -> Iterator[Followed]:
         """The path behind each answer, for its reasons. One that is little more than a guess is no reason."""

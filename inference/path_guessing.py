@@ -7,24 +7,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.paths.topics import DOUBTFUL
 from tellapart.data_builders.paths.walking import Edge, Walker
 from tellapart.inference.reasons.asking import denies
-from tellapart.inference.scoring import Scores
 
-# Only these ask for the odd one out. The answer to "Where is a fox not welcome?" still has to do with foxes.
+# Only these ask for the odd one out. The answer to "What should a diver not do?" still has to do with diving.
 _PICKS_FROM_A_LIST = re.compile(r"\b(which|except)\b", re.I)
 
 
 class Clues(NamedTuple):
-    """`cosines` are those of the question with each choice, and `mentions` the nodes of each linked span in it."""
+    """`cosines` are the question's with each choice, negated if it asks for the odd one out.
+
+    `mentions` holds the nodes of each linked span in the question.
+    """
 
     cosines: NDArray[Any]
     mentions: Sequence[Sequence[int]] = ()
-    odd_one_out: bool = False
+    denied: bool = False
 
     def ties(self, choices: Sequence[Sequence[int]], walker: Walker) -> list[list[Edge]]:
         """For each choice, one edge from each mention that has one to it."""
@@ -35,13 +36,15 @@ class Clues(NamedTuple):
                     own += fork.follow(int(fork.codes[entry])).proof(int(fork.neighbours[entry]))
         return ties
 
-    def guess(self, choices: Sequence[Sequence[int]], walker: Walker, config: Any) -> Scores:
+    def nearness(self, choices: Sequence[Sequence[int]], walker: Walker, config: Any) -> NDArray[Any]:
+        """In logits."""
         tied = np.log1p([len(it) for it in self.ties(choices, walker)])
-        nearness = config.guess_by_meaning * self.cosines + config.guess_by_edges * tied
-        return softmax(-nearness if self.odd_one_out else nearness)
+        return config.guess_by_meaning * self.cosines + config.guess_by_edges * (-tied if self.denied else tied)
 
 
 def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Clues]:
+    if not questions:  # Open questions need not load the encoder.
+        return []
     texts = [text for question, own in zip(questions, choices, strict=True) for text in (question, *own)]
     vectors = graph._encode(texts) if graph._encode else np.zeros((len(texts), 1))
     parts = np.split(vectors, np.cumsum([1 + len(own) for own in choices]))[:-1]
@@ -50,6 +53,7 @@ def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequenc
         mentions = defaultdict(list)
         for link in links:
             mentions[link.start, link.end].append(link.number)
-        odd_one_out = denies(question) and bool(_PICKS_FROM_A_LIST.search(question))
-        clues.append(Clues(part[1:] @ part[0], list(mentions.values()), odd_one_out))
+        cosines, denied = part[1:] @ part[0], denies(question)
+        odd_one_out = denied and _PICKS_FROM_A_LIST.search(question)
+        clues.append(Clues(-cosines if odd_one_out else cosines, list(mentions.values()), denied))
     return clues

@@ -56,6 +56,8 @@ class DcrnReasoner(nn.Module):
         super().__init__()
         width, text_width = config.hidden_size, config.text_config.hidden_size
         self.pooling = config.pooling
+        # In a shared question, the first token is the same for every choice.
+        self.anchor = "mean" if config.shared_question else "cls"
         self.token_input = nn.Sequential(nn.Linear(text_width, width), nn.LayerNorm(width))
         self.node_input = nn.Linear(node_feature_size, width)
         self.node_types = nn.Embedding(NODE_TYPES, width)
@@ -72,7 +74,7 @@ class DcrnReasoner(nn.Module):
         self, encoded: Tensor, token_mask: Tensor, node_features: Tensor, node_types: Tensor, graphs: GraphBatch
     ) -> Reasoning:
         first_tokens = self.token_input(encoded)
-        cls_of_node = first_tokens[:, 0].index_select(0, graphs.graph_of_node)
+        cls_of_node = pool_text(first_tokens, token_mask, self.anchor).index_select(0, graphs.graph_of_node)
         named = torch.where(node_types[:, None] == CENTRAL_NODE, cls_of_node, self.node_input(node_features))
         first_nodes = self.node_norm(named + self.node_types(node_types))
 

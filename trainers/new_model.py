@@ -92,8 +92,12 @@ def with_lora(model: Any, rank: int, frozen_layers: int = 0) -> Any:
         for name, module in model.backbone.named_modules()
         if isinstance(module, nn.Linear) and module is not output
     ]
-    # Where every layer is frozen, peft still needs one to wrap.
-    targets = [name for name in targets if not in_lowest_layers(f"{name}.", frozen_layers)] or targets[-1:]
+    if not (upper := [name for name in targets if not in_lowest_layers(f"{name}.", frozen_layers)]):
+        logger.warning(
+            f"freeze_layers is {frozen_layers}, which holds all of this backbone, so LoRA has nothing to train. "
+            "Give a lower --freeze_layers."
+        )
+    targets = upper or targets[-1:]  # peft needs one layer to wrap.
     kept = ["task_layers"] if hasattr(model, "task_layers") else None
     return get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets, modules_to_save=kept))
 

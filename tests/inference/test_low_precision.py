@@ -63,3 +63,8 @@ def test_int8_passes_gradients_and_is_not_upset_by_one_huge_feature(backbone):
     gradients = [torch.autograd.grad((it * weights).sum(), states)[0] for it in outputs]
     for first, second in (outputs, gradients):
         assert 0 < (first - second).norm() / first.norm() < 0.03
+
+
+def test_int8_is_refused_where_evaluate_would_ignore_it(trained, world):
+    with pytest.raises(InputError, match="only DCRN or a reader"):
+        evaluate(trained("paths"), world / "test.jsonl", open=True, int8=True)

@@ -142,12 +142,14 @@ def test_where_no_path_fits_an_edge_to_the_question_decides_and_is_shown(ask, gu
     answered = ask("who matters to Galdor?", choices=("Ben Ulm", "Ada Quill"))
     assert answered["probabilities"] == pytest.approx([0.2, 0.8]) and "guess" in answered["evidence"]["note"]
     assert [(it["head"], it["tail"]) for it in answered["evidence"]["facts"]] == [("Galdor", "Ada Quill")]
-    assert ask("which does not matter to Galdor?", choices=("Ada Quill", "Ben Ulm"))["answer"] == "Ben Ulm"
+    for denying in ("Who is not the mayor of Galdor?", "Which of them is not the mayor of Galdor?"):
+        assert ask(denying, choices=("Ada Quill", "Ben Ulm"))["answer"] == "Ben Ulm"
 
 
 def test_meaning_decides_a_guess_but_not_against_a_path_that_fits(ask, guessing, monkeypatch, backbone, tmp_path):
     encoder = topic_encoder(monkeypatch, backbone, "swims fish", "runs ben")
     graph = compile_graph(FACTS, tmp_path / "graph", link_encoder=encoder)
     assert ask("what swims?", choices=("table", "fish"), graph=graph)["probabilities"][1] > 0.9
+    assert ask("which never swims?", choices=("table", "fish"), graph=graph)["probabilities"][0] > 0.9
     answered = ask("who runs Avrel?", ["flowsThrough", "has_mayor"], choices=("Ben Ulm", "Ada Ulm"), graph=graph)
     assert answered["probabilities"][1] > 0.99

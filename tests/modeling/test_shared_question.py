@@ -6,6 +6,7 @@ from support.models import fresh, logits_of, make_row
 from support.running import QUICK
 from tellapart import InputError, ReaderModel, predict, train
 from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.modeling.graph_batch import CENTRAL_NODE
 from tellapart.modeling.shared_question import BACKBONES
 
 TEXT = ("input_ids", "attention_mask", "token_type_ids", "choice_starts")
@@ -37,6 +38,14 @@ def test_a_question_scores_the_same_alone_and_in_a_batch(backbone, kind):
     loaded = fresh(kind, backbone(), shared_question=True)
     for logits, row in zip(logits_of(loaded, ROWS), ROWS, strict=True):
         torch.testing.assert_close(logits[: len(row["choices"])], logits_of(loaded, [row])[0], atol=1e-5, rtol=1e-4)
+
+
+def test_the_central_node_starts_from_its_own_choice(backbone):
+    model, processor = fresh("dcrn", backbone(), shared_question=True)
+    inputs, started = processor(ROWS[:1]), []
+    model.task_layers.node_norm.register_forward_hook(lambda _, __, nodes: started.append(nodes))
+    model(**inputs)
+    assert not torch.allclose(*started[0][inputs["node_types"] == CENTRAL_NODE])
 
 
 def test_a_trained_model_gives_evidence(world, backbone, tmp_path):

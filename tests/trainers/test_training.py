@@ -140,6 +140,11 @@ def test_lora_skips_frozen_layers_and_int8_rounds_no_stored_weight(run, backbone
     assert 0 < (steps[0] - steps[1]).norm() / steps[0].norm() < 0.5
 
 
+def test_lora_with_every_layer_frozen_warns(run, caplog):
+    run("a", "reader-large", max_steps=1)
+    assert "Give a lower --freeze_layers" in caplog.text
+
+
 def test_running_out_of_memory_lowers_the_batch_per_step_only(run, monkeypatch, caplog):
     expected, stock, room = run("a", **NO_DROPOUT, optimizer="radam"), ChoiceTrainer.training_step, [1]
 

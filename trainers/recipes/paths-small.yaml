@@ -2,8 +2,8 @@
 model: paths
 backbone: sentence-transformers/all-MiniLM-L6-v2
 max_train_questions: 20000
-guess_by_meaning: 7
-guess_by_edges: 2
+guess_by_meaning: 10
+guess_by_edges: 3
 
 batch_size: 16
 num_train_epochs: 1
