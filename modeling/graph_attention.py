@@ -47,19 +47,19 @@ def dense_graph_attention(
     if len(relation_keys) > _FEW_EDGE_TYPES:
         present, edge_types = torch.unique(edge_types, return_inverse=True)
         relation_keys, relation_values = relation_keys[present], relation_values[present]
-    pair_cells, relation_cells = graphs.edge_cells(heads), target * len(relation_keys) + edge_types
+    blocks, relation_cells = graphs.blocks(heads), target * len(relation_keys) + edge_types
 
     query = query * size**-0.5
-    by_pair = graphs.pad(query).transpose(1, 2) @ graphs.pad(key).permute(0, 2, 3, 1)  # [graphs, heads, target, source]
+    by_pair = blocks.products(query, key)
     by_relation = torch.einsum("nhd,rhd->nrh", query, relation_keys)
-    scores = by_pair.flatten().gather(0, pair_cells).view(-1, heads).float()
+    scores = by_pair.gather(0, blocks.edge_cells).view(-1, heads).float()
     scores = scores + by_relation.flatten(0, 1).index_select(0, relation_cells)
     if graphs.edge_bias is not None:
         scores = scores + graphs.edge_bias[:, None]
     attention = softmax(scores, target, num_nodes=nodes)
 
-    pair_mass = by_pair.new_zeros(by_pair.numel()).scatter_add_(0, pair_cells, attention.flatten().to(by_pair.dtype))
+    pair_mass = torch.zeros_like(by_pair).scatter_add_(0, blocks.edge_cells, attention.flatten().to(by_pair.dtype))
     relation_mass = attention.new_zeros(nodes * len(relation_keys), heads).index_add_(0, relation_cells, attention)
-    from_nodes = graphs.pack((pair_mass.view_as(by_pair) @ graphs.pad(value).transpose(1, 2)).transpose(1, 2))
+    from_nodes = blocks.weighted_sums(pair_mass, value)
     relation_mass = relation_mass.view_as(by_relation).to(from_nodes.dtype)
     return from_nodes + torch.einsum("nrh,rhd->nhd", relation_mass, relation_values)

@@ -30,18 +30,19 @@ class MessagePassingTwin(MessagePassing):
 
 
 @pytest.mark.parametrize("edge_types", [7, 300])
-@pytest.mark.parametrize("seed", range(4))
-def test_dense_attention_equals_message_passing_in_outputs_and_gradients(seed, edge_types):
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("sizes", [[1, 9, 4, 17], [70, 3, 33, 32, 64, 1, 65]], ids=["one block", "three blocks"])
+def test_dense_attention_equals_message_passing_in_outputs_and_gradients(sizes, seed, edge_types):
     torch.manual_seed(seed)
-    sizes = torch.tensor([1, 9, 4, 17])
-    mask, starts = torch.arange(17) < sizes[:, None], sizes.cumsum(0) - sizes
+    sizes = torch.tensor(sizes)
+    mask, starts = torch.arange(sizes.max()) < sizes[:, None], sizes.cumsum(0) - sizes
     # Four edges a node among so few make parallel edges and self-loops.
     edge_index = torch.cat(
         [start + torch.randint(size, (2, 4 * size)) for start, size in zip(starts, sizes, strict=True)], 1
     )
     types = torch.randint(edge_types, (edge_index.shape[1],))
     layer = GraphSemanticConditioning(12, heads=3, edge_types=edge_types, dropout=0.0)
-    nodes, direction = torch.randn(31, 12, requires_grad=True), torch.randn(31, 12)
+    nodes, direction = torch.randn(sizes.sum(), 12, requires_grad=True), torch.randn(sizes.sum(), 12)
 
     dense = layer(nodes, GraphBatch(mask, mask.flatten().nonzero()[:, 0], edge_index, types))
     plain = MessagePassingTwin(layer)(nodes, edge_index, types)
