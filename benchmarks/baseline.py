@@ -11,9 +11,12 @@ from tellapart.data_builders.graph.reading import conceptnet
 
 # A relation's merged number, and whether its ends change places.
 _MERGED = {
-    name.lstrip("*"): (merged, name.startswith("*")) for name, merged in conceptnet._MEMBERS if name != "HasContext"
+    name: (conceptnet.RELATIONS.index(merged), backwards)
+    for name in conceptnet.ORIGINAL_RELATIONS
+    for merged, backwards in [conceptnet.merged_into(name)]
+    if name not in conceptnet._NOT_IN_SUBGRAPHS
 }
-_DROPPED = set(conceptnet._DROPPED_NODES)
+_DROPPED = conceptnet._NODES_NOT_IN_SUBGRAPHS
 
 Edge = tuple[int, int, int]
 
