@@ -4,12 +4,16 @@ METAQA is a folder with kb.txt, 2hop_dev.txt and 3hop_dev.txt, gzipped or not. A
 as people or years, and the shortest path from the topic to each has as many edges as the question has hops. Each wrong
 choice is the right answer to another question of MetaQA's sort about the same topic, so only the relations on its path
 tell it apart. A question that has no three such choices is passed over. No topic is in two splits.
+
+It also scores a rule that learns nothing, and matches the question's words with the relations on each choice's path.
 """
 
 import argparse
 import random
+import re
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from metaqa import Asked, read_facts, read_questions, write_rows
@@ -85,6 +89,18 @@ def split_by_topic(questions: list[Asked], hops: int, films: Films) -> dict[str,
     return splits
 
 
+def stems(text: str) -> set[str]:
+    return {word[:4] for word in re.findall("[a-z]{4,}", text.lower())}
+
+
+def word_matching(row: dict[str, Any], asked: Asked, hops: int, films: Films) -> float:
+    """The chance of being right by picking the choice whose path has the most relations that the question names."""
+    named = {relation for relation in ASKED_FOR if stems(relation) & stems(asked.form)}
+    paths = [(films.follow(asked.topic, steps), {relation for relation, _ in steps}) for steps in asked_paths(hops)]
+    scores = [max(len(relations & named) for ends, relations in paths if it in ends) for it in row["choices"]]
+    return (scores["ABCD".index(row["answer"])] == max(scores)) / scores.count(max(scores))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("metaqa", type=Path, metavar="METAQA")
@@ -95,8 +111,12 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     write_rows(args.out / "facts.jsonl", [dict(zip(("head", "relation", "tail"), it, strict=True)) for it in facts])
     for hops in (2, 3):
-        for name, rows in split_by_topic(read_questions(args.metaqa, hops), hops, films).items():
-            print(f"{write_rows(args.out / f'{hops}hop-{name}.jsonl', rows)}: {len(rows):,} questions")
+        questions = read_questions(args.metaqa, hops)
+        asked = {it.row()["question"]: it for it in questions}
+        for name, rows in split_by_topic(questions, hops, films).items():
+            path = write_rows(args.out / f"{hops}hop-{name}.jsonl", rows)
+            matched = fmean(word_matching(row, asked[row["question"]], hops, films) for row in rows)
+            print(f"{path}: {len(rows):,} questions, of which matching words answers {matched:.1%}")
 
 
 if __name__ == "__main__":

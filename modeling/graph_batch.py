@@ -89,8 +89,9 @@ class Blocks:
 
     def weighted_sums(self, weights: Tensor, values: Tensor) -> Tensor:
         """Each target's sum of its sources' `values` [nodes, heads, size], by `weights` laid out as `products` are."""
-        parts = zip(weights.split([count * size**2 for count, size in self._shapes]), self._pad(values), strict=True)
-        sums = torch.cat([(part.view(len(block), block.shape[1], -1) @ block).flatten(0, 1) for part, block in parts])
+        parts = weights.split([count * size**2 for count, size in self._shapes])
+        blocks = zip(parts, self._shapes, self._pad(values), strict=True)
+        sums = torch.cat([(part.view(count, size, size) @ it).flatten(0, 1) for part, (count, size), it in blocks])
         return sums.index_select(0, self._rows).view(values.shape)
 
     def _pad(self, packed: Tensor) -> list[Tensor]:

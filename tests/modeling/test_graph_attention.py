@@ -31,8 +31,15 @@ class MessagePassingTwin(MessagePassing):
 
 @pytest.mark.parametrize("edge_types", [7, 300])
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("sizes", [[1, 9, 4, 17], [70, 3, 33, 32, 64, 1, 65]], ids=["one block", "three blocks"])
-def test_dense_attention_equals_message_passing_in_outputs_and_gradients(sizes, seed, edge_types):
+@pytest.mark.parametrize(
+    ("sizes", "compiling", "blocks"),
+    [([1, 9, 4, 17], False, 1), ([70, 3, 33, 32, 64, 1, 65], False, 3), ([70, 3, 33], True, 1)],
+    ids=["one block", "three blocks", "as on a GPU"],
+)
+def test_dense_attention_equals_message_passing_in_outputs_and_gradients(
+    sizes, compiling, blocks, seed, edge_types, monkeypatch
+):
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: compiling)
     torch.manual_seed(seed)
     sizes = torch.tensor(sizes)
     mask, starts = torch.arange(sizes.max()) < sizes[:, None], sizes.cumsum(0) - sizes
@@ -44,7 +51,9 @@ def test_dense_attention_equals_message_passing_in_outputs_and_gradients(sizes, 
     layer = GraphSemanticConditioning(12, heads=3, edge_types=edge_types, dropout=0.0)
     nodes, direction = torch.randn(sizes.sum(), 12, requires_grad=True), torch.randn(sizes.sum(), 12)
 
-    dense = layer(nodes, GraphBatch(mask, mask.flatten().nonzero()[:, 0], edge_index, types))
+    graphs = GraphBatch(mask, mask.flatten().nonzero()[:, 0], edge_index, types)
+    assert len(graphs.blocks(3)._shapes) == blocks
+    dense = layer(nodes, graphs)
     plain = MessagePassingTwin(layer)(nodes, edge_index, types)
     torch.testing.assert_close(dense, plain, atol=1e-5, rtol=1e-4)
     gradients = [torch.autograd.grad((it * direction).sum(), [nodes, *layer.parameters()]) for it in (dense, plain)]
