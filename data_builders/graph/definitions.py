@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tellapart.data_builders.graph.arrays import HashIndex, Strings, hash_key, save_array, save_strings
+from tellapart.data_builders.retrieval.linking.english import stop_words
 from tellapart.data_builders.retrieval.linking.keys import lemma_key, singular_key
 from tellapart.modeling.names import surface_key
 
@@ -64,7 +65,7 @@ class Definitions:
             return []
         if not self._terms:
             whole_node = concept_node = ""
-        for phrase in (choice, whole_node, _last_word(choice), concept_node, concept, _last_word(concept)):
+        for phrase in (choice, whole_node, self._head(choice), concept_node, concept, self._head(concept)):
             key = surface_key(phrase)
             for term in (key, singular_key(key), lemma_key(key)) if key else ():
                 if positions := self._hashes.find(term):
@@ -80,6 +81,12 @@ class Definitions:
         """Each sense with the hash of its key. The term is empty where it is in lower case."""
         terms = self._terms or [""] * len(self._texts)
         return (entry for entry in zip(self._hashes, terms, self._texts, strict=True) if entry[2])
+
+    def _head(self, phrase: str) -> str:
+        """Its last word, unless that is one like the "at" of "yell at", which a dictionary takes for astatine."""
+        word = _last_word(phrase)
+        is_particle = len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words()
+        return "" if is_particle and self._terms else word  # A graph of the first release keeps its rows.
 
     def _lines(self, key: str, positions: range, written: str) -> list[str]:
         return [f"{term if is_acronym(term) else key}: {text}" for term, text in self._senses(key, positions, written)]

@@ -31,6 +31,24 @@ def write_wordnet(folder):
     return folder
 
 
+@pytest.mark.parametrize(
+    ("choice", "expected"),
+    [
+        ("yell at", "yell: to shout"),
+        ("Yell At", "yell: to shout"),
+        ("surprise us", ""),
+        ("eastern US", "US: a country"),
+        ("musk ox", "ox: a bovine"),
+        ("At", "at: astatine"),
+    ],
+)
+def test_a_little_word_that_ends_a_choice_is_not_taken_for_a_symbol(tmp_path, choice, expected):
+    rows = ["term,definition", "At,astatine", "US,a country", "ox,a bovine", "yell,to shout"]
+    (tmp_path / "terms.csv").write_text("\n".join(rows))
+    graph = compile_graph([("yell", "is", "loud")], tmp_path / "graph", dictionary=tmp_path / "terms.csv")
+    assert "".join(graph._choice(choice).senses) == expected
+
+
 def test_definitions_fall_back_from_the_term_to_its_lemma_to_its_last_word(tmp_path):
     rows = [
         "Word;Meaning",
