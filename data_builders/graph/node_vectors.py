@@ -14,6 +14,7 @@ from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
+from tellapart.data_builders.retrieval.encoder import own_device
 from tellapart.modeling.names import word_relation
 from tellapart.modeling.node_table import NODE_TABLE, NodeTable, write_node_table
 from tellapart.storage.digests import digest_file, digest_files, digest_value
@@ -58,8 +59,7 @@ class NodeEncoder:
     def __init__(self, method: str, name: str | Path) -> None:
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
-            device = torch.accelerator.current_accelerator(check_available=True)
-            self._model = AutoModel.from_pretrained(name, dtype=torch.float32).to(device)
+            self._model = AutoModel.from_pretrained(name, dtype=torch.float32, use_kernels=False).to(own_device())
         except (OSError, ValueError) as error:
             raise InputError(
                 f"The encoder {name} could not be loaded. Give --encoder a Hub id or a model's folder. "

@@ -1,5 +1,6 @@
 """The sentence encoder that links names and ranks facts, passages and definitions by meaning."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,16 @@ _TOKENS_IN_A_BATCH = 2048
 _LOADED: dict[tuple[str, str | None], "SentenceEncoder"] = {}
 
 
+def own_device() -> str:
+    """The accelerator, if any. Under a launcher it is this process's own card, even before a trainer selects that."""
+    import torch
+
+    accelerator, rank = torch.accelerator.current_accelerator(check_available=True), int(os.getenv("LOCAL_RANK", "-1"))
+    if accelerator is None:
+        return "cpu"
+    return accelerator.type if rank < 0 else f"{accelerator.type}:{rank % torch.accelerator.device_count()}"
+
+
 class SentenceEncoder:
     """The mean of an encoder's last states, as sentence-transformers models are trained. It runs on a GPU if it can."""
 
@@ -31,7 +42,7 @@ class SentenceEncoder:
 
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-            model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32)
+            model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32, use_kernels=False)
             snapshot = None if Path(name).is_dir() else cached_file(name, "config.json", revision=revision)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -40,7 +51,7 @@ class SentenceEncoder:
             ) from error
         if model.config.is_encoder_decoder or self._tokenizer.pad_token is None:
             raise InputError(f"{name} is not an encoder. Give --link-encoder a model such as {DEFAULT_ENCODER}.")
-        self._model = model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+        self._model = model.to(own_device()).eval()
         self._longest = min(_MOST_TOKENS, self._tokenizer.model_max_length, model.config.max_position_embeddings - 2)
         self.size: int = model.config.hidden_size
         self.revision: str | None = Path(snapshot).parent.name if snapshot else None
