@@ -105,14 +105,18 @@ def read_conceptnet(path: Path) -> Triples:
 
 
 def for_subgraphs(triples: Triples) -> Triples:
-    """QA-GNN's edges: 17 merged relations, and none at a few uninformative nodes. Other sources' relations stay."""
+    """QA-GNN's 17 merged relations, with no edge at a few uninformative nodes. Other sources' relations stay whole.
+
+    QA-GNN also drops every name that has more than letters, spaces and hyphens. Those stay here, as "h2o" does.
+    """
     own = triples.relation_names
     merged = list(dict.fromkeys(_MERGED.get(name, name) for name in own))
     position = {name: number for number, name in enumerate(merged)}
     uninformative = np.array([name in _NODES_NOT_IN_SUBGRAPHS for name in triples.names])
-    kept = ~(
-        np.isin(own, _NOT_IN_SUBGRAPHS)[triples.relations] | uninformative[triples.heads] | uninformative[triples.tails]
+    is_vague = np.isin(own, _ALL_RELATIONS)[triples.relations] & (
+        uninformative[triples.heads] | uninformative[triples.tails]
     )
+    kept = ~(np.isin(own, _NOT_IN_SUBGRAPHS)[triples.relations] | is_vague)
     heads, relations, tails = triples.heads[kept], triples.relations[kept], triples.tails[kept]
     backwards = np.isin(own, _REVERSED)[relations]
     return Triples(
