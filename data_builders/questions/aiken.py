@@ -1,17 +1,14 @@
 """Aiken text: a question, lines that start `A.` or `A)`, then `ANSWER: B`."""
 
-import logging
 import re
 from string import ascii_lowercase
 
-from tellapart.data_builders.questions.aiken_prose import Line, find_stem, split_explanation
+from tellapart.data_builders.questions.aiken_prose import Line, find_stem, refuse_title, split_explanation
 from tellapart.data_builders.questions.drafts import Choice, Draft
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.json_rows import is_json
-
-logger = logging.getLogger(__name__)
 
 _CHOICE = re.compile(r"\(?([a-z])[.)]\s*(.*)", re.IGNORECASE)
 _ANSWER = re.compile(r"(?:correct\s+)?answer\s*:\s*(.*)", re.IGNORECASE)
@@ -69,7 +66,7 @@ def read_aiken(contents: Contents) -> list[Draft]:
     for draft in drafts:
         _order_choices(draft)
     if [("\n" in draft.question) for draft in drafts] == [True] + [False] * max(1, len(drafts) - 1):
-        logger.warning(f"{drafts[0].place}: only this question has several lines. If the first is a title, remove it.")
+        refuse_title(drafts[0].question, drafts[0].place)
     return drafts
 
 

@@ -59,11 +59,22 @@ def find_stem(lines: list[Line], is_first: bool) -> list[Line]:
         gap = next((index for index, line in enumerate(stem) if index and line.after_gap), 0)
         may_be_title = is_first and gap and _SHORT_PHRASE.fullmatch(stem[0].text)
         if may_be_title or _numbered_line(stem):
-            raise InputError(
-                f"{stem[0].place}: {excerpt(stem[0].text)} could be a heading or part of the question below. Remove "
-                "it, or start it with the question's number, as in `1.`."
-            )
+            raise _heading_or_question(stem[0].text, stem[0].place)
     return stem
+
+
+def refuse_title(question: str, place: str) -> None:
+    """For a file's first question, if it alone has several lines. A sentence that only runs on is no title."""
+    first, second, *_ = question.split("\n")
+    if _SHORT_PHRASE.fullmatch(first) and not _NUMBERED.fullmatch(first) and not second[0].islower():
+        raise _heading_or_question(first, place)
+
+
+def _heading_or_question(text: str, place: str) -> InputError:
+    return InputError(
+        f"{place}: {excerpt(text)} could be a heading or part of the question below. Remove it, or start it with the "
+        "question's number, as in `1.`."
+    )
 
 
 def _without_headings(lines: list[Line], is_first: bool, quietly: bool = False) -> list[Line]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tellapart.data_builders.questions.drafts import Choice, Draft
+from tellapart.data_builders.questions.layouts import HTML_ENTITY
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt
 from tellapart.storage.tables.columns import Schema
@@ -24,8 +25,11 @@ _SHOWN = str.maketrans({hidden: character.replace("n", "\n") for character, hidd
 _FORMAT = re.compile(r"\s*(?:\[(html|moodle|plain|markdown)\])?(.*)", re.DOTALL)
 _CHOICE = re.compile(r"([=~])\s*(?:%(-?\d+(?:\.\d+)?)%)?([^=~#]*)[^=~]*")
 _TRUTH = {"T": 0, "TRUE": 0, "F": 1, "FALSE": 1}
+# The answers of a gap, in GIFT's own way or as in Moodle's cloze questions: {1:MULTICHOICE:=a~b}.
+_GAP = re.compile(r"\s*+(?:[=~#]|\d*+:[A-Z_]++:|(?:T|F|TRUE|FALSE)\s*+(?:#|$))")
 _LINE_TAG = re.compile(r"</?(?:p|br|div|li|tr|h\d)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"<[a-z/!][^<>]*>", re.IGNORECASE)
+_TAG_NAME = re.compile(r"<(/?)([a-z]\w*+)[^<>]*+>")
 
 
 def is_gift(contents: Contents, table: Schema) -> bool:
@@ -69,7 +73,7 @@ def _draft(text: str, place: str) -> Draft | None:
     if text.startswith("::") and "::" in text[2:]:
         text = text[2:].partition("::")[2]
     braces = re.findall("[{}]", text)
-    if not braces:
+    if not braces or _has_several_gaps(text, braces):
         return None
     if braces != ["{", "}"]:
         raise InputError(
@@ -79,7 +83,7 @@ def _draft(text: str, place: str) -> Draft | None:
     before, answers, after = re.split("[{}]", text)
     answers, _, feedback = (part.strip() for part in answers.partition("####"))
     stem = f"{before}_____{after}" if after else before
-    is_html = stem.lstrip().startswith("[html]")
+    stem_format = _FORMAT.findall(stem)[0][0]
     if (truth := answers.partition("#")[0].strip().upper()) in _TRUTH:
         choices, right = [Choice("True"), Choice("False")], [_TRUTH[truth]]
     elif "~" not in answers or answers.startswith("#"):
@@ -88,20 +92,41 @@ def _draft(text: str, place: str) -> Draft | None:
         raise InputError(f"{place}: the choice {excerpt(answers)} starts with neither = nor ~. Add one.")
     else:
         found = _CHOICE.findall(answers)
-        choices = [Choice(_plain(choice, is_html, place)) for _, _, choice in found]
+        choices = [Choice(_plain(choice, stem_format, place)) for _, _, choice in found]
         credits = [float(weight or 100 * (mark == "=")) for mark, weight, _ in found]
         # Beside a choice that earns full marks, partial credit is for a wrong one.
         right = [at for at, credit in enumerate(credits) if credit >= 100 or credit > 0 and max(credits) < 100]
-    draft = Draft(place, _plain(stem, False, place), choices, reference_explanation=_plain(feedback, is_html, place))
+    draft = Draft(place, _plain(stem, "", place), choices, reference_explanation=_plain(feedback, stem_format, place))
     draft.take_marks(right)
     return draft
 
 
-def _plain(text: str, is_html: bool, place: str) -> str:
+def _has_several_gaps(text: str, braces: list[str]) -> bool:
+    """Gaps with choices on separate lines may be questions that lack the empty line between them, and do not count."""
+    pieces = re.split("[{}]", text)
+    gaps, between = pieces[1::2], "".join(pieces[2:-1:2])
+    if len(gaps) < 2 or braces != ["{", "}"] * len(gaps) or not all(map(_GAP.match, gaps)):
+        return False
+    has_choices = any(gap.strip()[0] in "TF" or (gap.strip()[0] in "=~" and "~" in gap) for gap in gaps)
+    return not (has_choices and ("\n" in between or "::" in between))
+
+
+def _plain(text: str, stem_format: str, place: str) -> str:
     """A part of a question, which may name its own format, as plain text."""
     own_format, text = _FORMAT.findall(text)[0]
-    text = text.translate(_SHOWN)
-    if own_format == "html" or (is_html and not own_format):
-        text = _LINE_TAG.sub("\n", " ".join(text.split()).replace("<sup>", "^"))
+    form, text = own_format or stem_format, text.translate(_SHOWN)
+    # Moodle shows all but [plain] text as HTML, and its exports leave [moodle] unsaid.
+    if form in ("html", "moodle") or (form != "plain" and _has_markup(text)):
+        text = _LINE_TAG.sub("\n", (" ".join(text.split()) if form == "html" else text).replace("<sup>", "^"))
         text = "\n".join(filter(None, map(str.strip, html.unescape(_TAG.sub("", text)).split("\n"))))
+    elif form != "plain":
+        text = HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     return cell_text(text, place)
+
+
+def _has_markup(text: str) -> bool:
+    """Whether tags enclose or part some text. In `a<b and c>d`, or in the choice `<br>`, they are the text."""
+    tags = set(_TAG_NAME.findall(text.lower()))
+    return any(name == "br" or (slash and ("", name) in tags) for slash, name in tags) and bool(
+        _TAG.sub("", text).strip()
+    )

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.reader import TableOptions, open_table
 
 logger = logging.getLogger(__name__)
+
+_XML = re.compile(r"\s*<(?:\?xml|quiz[\s>]|questestinterop|assessmentItem)")
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ def read_quiz(source: Any, options: TableOptions | None = None) -> Quiz:
     options = options or TableOptions()
     if isinstance(source, str | os.PathLike):
         source = Contents(Path(source), options.encoding)
+    if isinstance(source, Contents) and source.is_text and _XML.match(source.head):
+        _refuse_xml(source)
     schema, unread = question_schema(options), list[str]()
     if isinstance(source, Contents) and not options.separator and is_gift(source, schema):
         name, form, drafts = source.name, f"GIFT text, {source.encoding}", read_gift(source)
@@ -110,6 +115,12 @@ def question_from_dict(row: Mapping[str, Any], place: str, uses_answer: bool = F
             raise
         right = []  # One row cannot settle how numbers count, and a question can be asked without its answer.
     return _question(draft, right, options.shuffle_seed, Counter())
+
+
+def _refuse_xml(contents: Contents) -> None:
+    if "<quiz" in contents.head:
+        raise InputError(f"{contents.name} is Moodle XML, which is not read. In Moodle, export the questions as GIFT.")
+    raise InputError(f"{contents.name} is XML, which is not read. Export the questions as GIFT, Aiken, CSV or xlsx.")
 
 
 def _take_labels_file(questions: Path, drafts: list[Draft]) -> None:
