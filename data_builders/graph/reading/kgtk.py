@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tellapart.data_builders.graph.reading.collector import DEFAULT_RELATION, EdgeCollector, Node
+from tellapart.data_builders.graph.reading.wikibase import best_ranked, date_text, quantity_text
 from tellapart.storage.tables.columns import Schema
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.reader import Table, TableOptions, records_by_role
@@ -14,9 +15,12 @@ _HEADER = re.compile(r"\s*(?=(?:.*\t)?node1[\t\n])(?=(?:.*\t)?node2[\t\n])(?=.*[
 _LIFTED = {"head label": ["node1label"], "tail label": ["node2label"], "relation label": ["(relation|label)label"]}
 _LIST_ITEM = re.compile(r"(?:[^|\\]|\\.)++")
 _QUOTED = re.compile(r"""(["'])(.*)\1(?:@([a-z]+)[\w-]*)?""", re.DOTALL)
-_DATE = re.compile(r"\^(-?\d+-\d\d-\d\d)T00:00:00Z?(?:/(\d+))?")
+_DATE = re.compile(r"\^([-+]?\d[^/]*)(?:/(\d+))?")
+_QUANTITY = re.compile(
+    r"([-+]?\d*+\.?\d*+(?<=[\d.])(?:[eE][-+]?\d++)?)(?:\[[-+\d.eE,]*\])?(?:(Q\d+)|([A-Za-z][\w./-]*))?"
+)
 _CONCEPTNET = re.compile(r"/r/(.+)|/c/\w+/([^/]+).*")
-_DATE_PARTS = {"9": 2, "10": 1}  # How many of the month and day are padding, by the date's precision.
+_NO_VALUE = ("somevalue", "novalue")  # Wikidata's claims that a value is unknown, or that there is none.
 _ABOUT_A_NODE = ("label", "alias", "description")
 
 
@@ -28,7 +32,7 @@ def kgtk_options(source: object, options: TableOptions) -> TableOptions:
 
 
 def read_kgtk(table: Table, schema: Schema) -> EdgeCollector:
-    schema = replace(schema, usual={**schema.usual, **_LIFTED, "id": ["id"]})
+    schema = replace(schema, usual={**schema.usual, **_LIFTED, "id": ["id"], "rank": ["rank"]})
     rows = (row for row in table.rows if not str(row.cells[0]).startswith("#"))
     texts: dict[str, dict[str, dict[str, None]]] = {kind: defaultdict(dict) for kind in _ABOUT_A_NODE}
     edges, edge_ids = [], set()
@@ -41,16 +45,30 @@ def read_kgtk(table: Table, schema: Schema) -> EdgeCollector:
         if relation in _ABOUT_A_NODE and head and tail:
             texts[relation][head][tail] = None
         else:
-            edges.append((record.number, head, relation, tail, record.values.get("weight")))
+            edge = (record.number, head, relation, tail, record.values.get("weight"))
+            edges.append(((head, relation), record.text("rank"), edge))
 
     def node(key: str) -> Node:
         labels, aliases, descriptions = (_in_english(texts[kind].get(key, ())) for kind in _ABOUT_A_NODE)
         return Node(next(iter(labels), _value(key)), (*labels[1:], *aliases), next(iter(descriptions), ""))
 
+    def literal(key: str) -> str:
+        """Dates and quantities as people write them, so that one value is one node."""
+        if key in texts["label"]:
+            return key
+        if date := _DATE.fullmatch(key):
+            return date_text(date[1], date[2])
+        if quantity := _QUANTITY.fullmatch(key):
+            amount, item, symbols = quantity.groups("")
+            return quantity_text(amount, item, node(item).name) if item else amount.removeprefix("+") + symbols
+        return key
+
     collector = EdgeCollector(table.name, table.unit)
     collector.nodes = {}
-    for number, head, relation, tail, weight in edges:
-        if not head or head not in edge_ids or head in texts["label"]:  # An edge about an edge is a qualifier.
+    for number, head, relation, tail, weight in best_ranked(edges):
+        is_qualifier = head and head in edge_ids and head not in texts["label"]  # An edge about an edge.
+        if not is_qualifier and tail not in _NO_VALUE:
+            head, tail = literal(head), literal(tail)
             collector.add(number, head, node(relation).name or DEFAULT_RELATION, tail, weight)
             collector.nodes |= {end: node(end) for end in (head, tail) if end not in collector.nodes}
     return collector
@@ -66,7 +84,5 @@ def _in_english(values: Iterable[str]) -> list[str]:
 def _value(written: str) -> str:
     if uri := _CONCEPTNET.fullmatch(written):
         return uri[1] or uri[2]
-    if date := _DATE.fullmatch(written):
-        return date[1].rsplit("-", _DATE_PARTS.get(date[2], 0))[0]
     text = quoted[2] if (quoted := _QUOTED.fullmatch(written)) else written
     return re.sub(r"\\(.)", lambda match: " " if match[1] in "nrt" else match[1], text).strip()

@@ -6,6 +6,7 @@ from typing import Any
 
 from rdflib import OWL, RDF, RDFS, BNode, Graph, Literal, Namespace
 
+from tellapart.data_builders.graph.reading.wikibase import Statement
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import MAX_EXPANSION
 
@@ -17,8 +18,6 @@ _NOT_THINGS += [OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty
 _DECLARATIONS = {OWL.Class, RDFS.Class, OWL.NamedIndividual, OWL.Thing}
 _BUILT_IN_NOTES = {RDFS.seeAlso, RDFS.isDefinedBy, OWL.versionInfo, OWL.deprecated}
 _AT_LEAST = (OWL.qualifiedCardinality, OWL.minQualifiedCardinality)
-
-Statement = tuple[Any, Any, Any]
 
 
 def is_ontology(graph: Graph) -> bool:
