@@ -12,11 +12,13 @@ from tellapart.data_builders.questions.answers import MARKS
 from tellapart.data_builders.questions.choices import choice_key, choices_in_cell
 from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer
 from tellapart.data_builders.questions.published import KNOWN_QUIZZES, KnownQuiz
+from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, recognise, show_columns
 from tellapart.storage.tables.list_cells import parse_literal
 from tellapart.storage.tables.reader import Table, TableOptions
+from tellapart.storage.tables.spreadsheets import without_guard
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +108,9 @@ def read_drafts(table: Table, options: TableOptions) -> tuple[list[Draft], list[
         layout = layouts[row.header]
         if layout.known.unused_rows and all(is_blank(row.cell(at)) for at in chain(*layout.columns.values())):
             continue
-        drafts.append(draft_from_row(row, layout, place, options))
+        drafts.append(draft := draft_from_row(row, layout, place, options))
+        if draft.id.startswith(GENERATED_ID):
+            _as_quiz_wrote(draft, options, is_csv=", separator " in table.form)
         if len(row.cells) <= min(layout.columns.get("answer", [-1])):
             ends_early.append(place)
     if not drafts:
@@ -123,6 +127,15 @@ def read_drafts(table: Table, options: TableOptions) -> tuple[list[Draft], list[
         read = {layout.label, *chain(*layout.columns.values())}
         unread |= {name: None for position, name in enumerate(header) if name and position not in read}
     return drafts, list(unread), layouts[first.header].known
+
+
+def _as_quiz_wrote(draft: Draft, options: TableOptions, is_csv: bool) -> None:
+    """Its answers are letters, and in CSV it guards formulas. In anyone else's rows, as in `'+'`, those may be text."""
+    if not (draft.answer_format or options.answer_format) and re.fullmatch("[A-D]", "".join(draft.answers)):
+        draft.answer_format = "letter"
+    if is_csv:
+        draft.question = without_guard(draft.question)
+        draft.choices = [Choice(without_guard(text), key) for text, key in draft.choices]
 
 
 def _refuse_numbers_for_questions(row: Row, layout: Layout, schema: Schema, draft: Draft) -> None:

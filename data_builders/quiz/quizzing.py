@@ -3,6 +3,7 @@
 import json
 import logging
 import random
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import islice
@@ -19,7 +20,7 @@ from tellapart.data_builders.paths.walking import MAX_STEPS, Walker
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.data_builders.quiz.lexicon import Lexicon, read_wordings
 from tellapart.data_builders.quiz.writer import QuestionWriter
-from tellapart.data_builders.quiz.wrong_choices import hard_choices, possibly_true
+from tellapart.data_builders.quiz.wrong_choices import hard_choices, possibly_true, value_key
 from tellapart.modeling.names import surface_key
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output, write_text
@@ -96,6 +97,10 @@ class QuizWriter:
         self._lexicon = Lexicon(self._sampler, wordings)
         self._writer = QuestionWriter(self._lexicon, self._chance, loose=False)
         self._tried: set[Any] = set()
+        self._of_value: dict[str, list[int]] = {}
+        for node, name in enumerate(graph._names):
+            if re.search(r"\d", name):
+                self._of_value.setdefault(value_key(name), []).append(node)
 
     def questions(self, count: int, lengths: Sequence[int] = (1, 2, 3)) -> list[dict[str, Any]]:
         """The kinds take turns, so any part of the list has all of them."""
@@ -133,7 +138,7 @@ class QuizWriter:
         if kind == "both" and len(true) == min(map(len, widest)) > 1:
             return None  # One condition alone would settle it.
         walks = [self._sampler.walker.along([it.topic], it.steps) for it in paths]
-        stated, taken = reduce(np.intersect1d, (it.nodes for it in walks)).tolist(), set(map(surface_key, topics))
+        stated, taken = reduce(np.intersect1d, (it.nodes for it in walks)).tolist(), set(map(value_key, topics))
         self._chance.shuffle(stated)
         holding = self._distinct(stated, taken, _CHOICES - 1 if kind == "not" else 1)
         hard = hard_choices(self._sampler, paths, true, self._chance)
@@ -162,7 +167,7 @@ class QuizWriter:
         """The first nodes whose names are not `taken`, which they then are."""
 
         def is_new(node: int) -> bool:
-            key, before = surface_key(self._graph._names[node]), len(taken)
+            key, before = value_key(self._graph._names[node]), len(taken)
             taken.add(key)
             return bool(key) and len(taken) > before
 
@@ -171,7 +176,8 @@ class QuizWriter:
     def _namesakes(self, node: int) -> list[int]:
         name = self._graph._names[node]
         (links,) = self._graph._linker.find([name], meaning=False)
-        return list({node, *(it.number for it in links if surface_key(it.span) == surface_key(name))})
+        linked = (it.number for it in links if surface_key(it.span) == surface_key(name))
+        return list({node, *linked, *self._of_value.get(value_key(name), ())})
 
 
 def write_quiz(path: Path, questions: Sequence[Mapping[str, Any]]) -> None:

@@ -1,7 +1,9 @@
 """What the graph may hold true for a path, and hard choices that it does not."""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,18 @@ from numpy.typing import NDArray
 from tellapart.data_builders.paths.sampling import DrawnPath, PathSampler
 from tellapart.data_builders.paths.walking import Steps, Walk
 from tellapart.data_builders.quiz.lexicon import Lexicon
+from tellapart.modeling.names import surface_key
 
 _RIVALS = 8
 _MOST_ROUNDS = 30
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[, ]\d{3})+(?!\d)")
+_NUMBER = re.compile(r"(?:(?<!\w)[+-])?(?:\d+(?:[.,]\d+)?|(?<!\w)\.\d+)(?:[eE][+-]?\d{1,3}\b)?")
+
+
+def value_key(name: str) -> str:
+    """A name with each number written in one way, so that "1.50 kg" is "1.5kg" and "1,000" is "1e3"."""
+    plain = _THOUSANDS.sub(lambda it: re.sub(r"\D", "", it[0]), name.replace("−", "-"))
+    return surface_key(_NUMBER.sub(lambda it: f" {(Decimal(it[0].replace(',', '.')) + 0).normalize()} ", plain))
 
 
 def possibly_true(sampler: PathSampler, lexicon: Lexicon, topic: Sequence[int], steps: Steps) -> NDArray[Any] | None:

@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
+from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import replacing_file, write_text
 from tellapart.storage.printable import printable
+from tellapart.storage.tables.cells import excerpt
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_LONGEST_CELL = 32_767  # Excel's limit, at which openpyxl cuts a text without a word.
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
@@ -24,7 +28,7 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def with_guard(text: str) -> str:
-    """Text that a spreadsheet will not compute. Unlike `write_csv`'s apostrophe, this one can always be undone."""
+    """Text that a spreadsheet will not compute. `without_guard` always gives it back."""
     return f"'{text}" if _FORMULA.match(text.lstrip("'")) else text
 
 
@@ -43,14 +47,34 @@ def write_workbook(path: Path, rows: Sequence[Sequence[str]], widths: Sequence[i
     sheet = book.active
     for number, row in enumerate(rows, 1):
         for position, text in enumerate(row, 1):
-            cell = sheet.cell(number, position, printable(text))
+            if len(text := printable(text)) > _LONGEST_CELL:
+                raise InputError(
+                    f"{path}, row {number}: a workbook's cell holds at most {_LONGEST_CELL:,} characters, and "
+                    f"{excerpt(text)} has more. Shorten it, or write another kind of file."
+                )
+            cell = sheet.cell(number, position, text)
             cell.data_type, cell.alignment = "s", Alignment(wrap_text=True, vertical="top")
     for position, width in enumerate(widths, 1):
         sheet.column_dimensions[get_column_letter(position)].width = width
     sheet.freeze_panes = "A2"
     with replacing_file(path) as partial:
-        book.save(packed := io.BytesIO())  # A zip file that fails on the disk complains again when it is collected.
-        partial.write_bytes(packed.getvalue())
+        partial.write_bytes(_packed(book))
+
+
+def _packed(book: Any) -> bytes:
+    """`book.save` passes each sheet through a temporary file, which on a full disk ends in tracebacks."""
+    from openpyxl.worksheet._writer import WorksheetWriter
+    from openpyxl.writer.excel import ExcelWriter
+
+    class InMemory(ExcelWriter):
+        def write_worksheet(self, sheet: Any) -> None:
+            writer = WorksheetWriter(sheet, io.BytesIO())
+            writer.write()
+            self._archive.writestr(sheet.path[1:], writer.read())
+            self.manifest.append(sheet)
+
+    InMemory(book, ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED)).save()
+    return packed.getvalue()
 
 
 def _csv_line(row: Sequence[Any]) -> str:
@@ -61,4 +85,4 @@ def _csv_line(row: Sequence[Any]) -> str:
 
 
 def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return with_guard(cell) if isinstance(cell, str) and not _NUMBER.fullmatch(cell) else cell

@@ -1,3 +1,4 @@
+import csv
 import random
 from collections import Counter
 
@@ -12,6 +13,7 @@ from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.quiz.lexicon import GAP, Lexicon
 from tellapart.data_builders.quiz.predicates import Predicate, stated_by
+from tellapart.data_builders.quiz.quizzing import write_quiz
 
 
 @pytest.fixture(scope="module")
@@ -177,3 +179,37 @@ def test_training_questions_mark_their_topics_whatever_the_names_hold(tmp_path):
     rows = list(RowWriter(sampler, Lexicon(sampler, {}), chance, lambda _: True).rows(400))
     assert len(rows) == 400 and all(row["question"][slice(*row["topics"][0])] in names for row in rows)
     assert 30 < sum(not row["right"] for row in rows) < 110 and any(row["denied"] for row in rows)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])
+@pytest.mark.parametrize(
+    "names", [["-OH", "=O", "-NH2", "@me", "+x", "'+'", "'=y", "-5", "'tis"], ["A", "B", "C", "D"], ["1", "2", "3"]]
+)
+def test_a_quiz_reads_back_as_it_was_written_and_holds_no_formula(tmp_path, suffix, names):
+    facts = [(f"Thing {letter}", "has group", name) for letter, name in zip("PQRSTUVWX", names, strict=False)]
+    written = quiz(facts, out := tmp_path / f"quiz.{suffix}", count=30, hops=1)
+    assert {choice for it in written for choice in it["choices"]} >= set(names)
+    for some in (written, *([it] for it in written[:8])):
+        write_quiz(out, some)
+        read = [(it.question, list(it.choices), it.label) for it in read_questions(out)]
+        assert read == [(it["question"], it["choices"], it["label"]) for it in some]
+        cells = [cell for row in csv.reader(out.read_text().splitlines()) for cell in row] if suffix == "csv" else []
+        assert not [cell for cell in cells if cell.startswith(tuple("=+-@")) and cell != "-5"]
+
+
+def test_an_apostrophe_in_a_users_own_quiz_is_text(tmp_path):
+    (path := tmp_path / "own.csv").write_text("id,question,A,B,answerKey\n1,Which character adds?,'+','-',A\n")
+    assert read_questions(path)[0].choices == ("'+'", "'-'")
+
+
+@pytest.mark.parametrize(
+    "same", [("1.5", "1.50"), ("1,000", "1000.0"), ("0.5 kg", ".50kg"), ("−2e3", "-2000"), ("07", "+7"), ("2,5", "2.5")]
+)
+def test_another_spelling_of_the_right_number_is_never_a_wrong_choice(same):
+    sizes = dict(zip(["Bolux", "Vesk", "Nazen", "Defix"], [*same, "15", "-1.5"], strict=True))
+    questions = quiz([(name, "has size", size) for name, size in sizes.items()], count=50, hops=1)
+    alike = {*same, "Bolux", "Vesk"}
+    about = [it for it in questions if it["kind"] == "1-hop" and it["topics"][0] in alike]
+    assert len(about) > 1
+    for it in about:
+        assert alike.intersection(it["choices"]) == {it["choices"][it["label"]]}, it
