@@ -9,13 +9,12 @@ from tellapart.data_builders.graph.arrays import Strings
 from tellapart.data_builders.retrieval.linking.keys import lemma_key
 from tellapart.data_builders.retrieval.linking.linker import Linker, Mention
 from tellapart.data_builders.retrieval.linking.links import LEAST_SCORE, Link
-from tellapart.data_builders.retrieval.linking.name_index import NameIndex
+from tellapart.data_builders.retrieval.linking.name_index import LONGEST_MENTION, NameIndex
 from tellapart.data_builders.retrieval.linking.never_link import NeverLink
 from tellapart.data_builders.retrieval.linking.sentences import Denials
 from tellapart.data_builders.retrieval.linking.words import CACHE_SIZE, words_of
 from tellapart.modeling.names import normalise, surface_key
 
-_LONGEST_MENTION = 64  # tokens
 _LONG_RULE = re.compile(r"\W{100,}")  # spaCy peels marks off one by one, in quadratic time.
 
 _Token = tuple[int, int, bool]  # Its start, its end, and whether it is neither a stop word nor punctuation.
@@ -56,7 +55,7 @@ class ExactLinker(Linker):
         found: dict[str, tuple[int, ...]] = {}
         for first, (start, _, _) in enumerate(tokens):
             linkable = False
-            for _, end, has_content in tokens[first : first + _LONGEST_MENTION]:
+            for _, end, has_content in tokens[first : first + LONGEST_MENTION]:
                 span = text[start:end]
                 linkable = linkable or has_content
                 if linkable and (nodes := self._nodes(key := span.rstrip(". "))):

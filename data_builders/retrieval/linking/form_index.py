@@ -20,6 +20,7 @@ from tellapart.data_builders.retrieval.linking.words import (
     ARTICLES,
     CACHE_SIZE,
     HASH_LIMIT,
+    SIGN,
     Word,
     bag_hash,
     counted,
@@ -31,6 +32,7 @@ from tellapart.data_builders.retrieval.linking.words import (
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice
 _BRACKETS = regex.compile(r"\s+(?:\([^()]*\)|\[[^\[\]]*\])")
 _AFTER_COMMA = regex.compile(r"([^,]*\p{L}), [^\s,]+(?: [^\s,]+)?")
+_HYPHEN = regex.compile(rf"({SIGN.pattern})|-")
 _RARE = 3.0
 
 
@@ -111,7 +113,7 @@ def _cut(text: str, variant: Variant) -> str:
     if variant in (Variant.FULL, Variant.GAPPED):
         return text
     if variant == Variant.JOINED:
-        return text.replace("-", "")
+        return _HYPHEN.sub(r"\1", text) if "-" in text else text
     if variant == Variant.INITIALS:
         return _initials(words_of(text)).upper()
     bare = _BRACKETS.sub("", text) if "(" in text or "[" in text else text
@@ -138,10 +140,11 @@ def _gapped(texts: Sequence[str], long_rows: Sequence[int]) -> Iterator[tuple[in
     for row in long_rows:
         words = counted(words_of(texts[row]))
         if sum(word.has_content for word in words) > 3:
+            total = bag_hash(words)
             for before, word in pairwise(words[:-1]):
                 is_rare = word.text.islower() and zipf(word.plain) < min(_RARE, zipf(before.plain))
                 if follows[word.hash] and is_rare:
-                    yield row, (bag_hash(words) - word.hash) % HASH_LIMIT
+                    yield row, (total - word.hash) % HASH_LIMIT
 
 
 class FormIndex:

@@ -11,7 +11,7 @@ from tellapart.data_builders.retrieval.linking.form_index import Form, FormIndex
 from tellapart.data_builders.retrieval.linking.keys import lemma_table, singular_key
 from tellapart.data_builders.retrieval.linking.links import Match
 from tellapart.data_builders.retrieval.linking.never_link import NeverLink
-from tellapart.data_builders.retrieval.linking.words import WORD, Word, commonness, counted, word_of, words_of
+from tellapart.data_builders.retrieval.linking.words import WORD, Word, commonness, counted, signed, word_of, words_of
 from tellapart.modeling.names import surface_key
 
 COMMON = 4.5  # On the Zipf scale: about the 3,000 commonest words.
@@ -85,6 +85,8 @@ def candidates(index: FormIndex, never: NeverLink, span: str, place: Place) -> t
         if never.blocks(words, theirs) or not _may_link(words, theirs, likeness, case, place):
             continue
         found.append((_rank(form, likeness, case), _candidate(index, form, words, likeness, case, place)))
+    if not found and "−" in span:  # A true minus sign is a word of its own, which a hyphen is not.
+        return candidates(index, never, span.replace("−", "-"), place)
     best = min((rank for rank, _ in found), default=None)
     kept = sorted((it for rank, it in found if rank == best), key=lambda it: (-it.score, it.node))
     of_node = {it.node: it for it in reversed(kept)}
@@ -201,10 +203,13 @@ def _likeness(
         return _AS_WRITTEN
     if not words or (place != Place.WHOLE and not set(BREAK.findall(span)) <= set(BREAK.findall(text))):
         return None
+    if signed(span) != signed(text):
+        return None
     if _letters(words) != _letters(theirs) and not (span.islower() and any(it.plain == "a" for it in words)):
         return None
     has_other_fillers = sum(it.is_filler for it in words) != sum(it.is_filler for it in theirs)
-    tier = _OTHER_FILLERS if has_other_fillers else _OTHER_ACCENTS * (key.isascii() != their_key.isascii())
+    has_other_marks = key.isascii() != their_key.isascii() or signed(span, dashes=True) != signed(text, dashes=True)
+    tier = _OTHER_FILLERS if has_other_fillers else _OTHER_ACCENTS * has_other_marks
     ours, theirs = counted(words), counted(theirs)
     if variant == Variant.GAPPED:
         theirs = [word for word in theirs if any(word.hash == own.hash for own in ours)]

@@ -16,7 +16,7 @@ from tellapart.data_builders.retrieval.linking.matching import TECHNICAL, Needs
 from tellapart.data_builders.retrieval.linking.never_link import NeverLink
 from tellapart.data_builders.retrieval.linking.readings import Hit, Reading
 from tellapart.data_builders.retrieval.linking.wording import Overlap, content, contradict, head_word, labels, overlap
-from tellapart.data_builders.retrieval.linking.words import CACHE_SIZE, Word, word_of, words_of
+from tellapart.data_builders.retrieval.linking.words import CACHE_SIZE, Word, signed, word_of, words_of
 
 MOST_WORDS_IN_NAME = 12
 _MOST_WORDS_IN_SPAN = 4
@@ -154,7 +154,7 @@ class Meanings:
         """Vectors are weak on numbers and on single rare words, so spelling has a say among the nearest names."""
         words, forms, ranked = words_of(span), [self._index.form(row) for row in rows], []
         for cosine, form in zip(cosines, forms, strict=True):
-            if not contradict(words, name := words_of(form.text)):
+            if not contradict(words, name := words_of(form.text)) and signed(span) == signed(form.text):
                 shared = overlap(words, name)
                 rank = cosine + 0.16 * shared.of_span + 0.03 * shared.of_name - 0.04 * (labels(words) != labels(name))
                 ranked.append((rank, form.node, form.text, cosine, shared))

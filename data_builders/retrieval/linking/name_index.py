@@ -1,6 +1,7 @@
 """From a phrase to the nodes that bear it as a name or an alias."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from tellapart.data_builders.graph.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 from tellapart.data_builders.retrieval.linking.keys import lemma_key, lemma_prefix, singular_key
 from tellapart.modeling.names import surface_key
+
+LONGEST_MENTION = 64  # tokens
 
 
 def write_name_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
@@ -20,11 +23,12 @@ def write_name_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
     save_array(folder, "index.hashes", hashes[order])
     save_array(folder, "index.nodes", nodes[order])
     save_strings(folder, "index.keys", [keys[position] for position in order.tolist()])
-    prefixes = set()
-    for lemma in lemmas:
-        while (lemma := lemma.rpartition(" ")[0]) and lemma not in prefixes:
-            prefixes.add(lemma)
-    save_array(folder, "index.prefixes", np.sort(hash_keys(prefixes)))
+    save_array(folder, "index.prefixes", np.unique(hash_keys(prefix for it in lemmas for prefix in _prefixes(it))))
+
+
+def _prefixes(lemma: str) -> Iterator[str]:
+    """Only those that a mention can reach. All the prefixes of a long name would grow with the square of its length."""
+    return accumulate(lemma.split(" ", LONGEST_MENTION)[:-1], "{} {}".format)
 
 
 class NameIndex:

@@ -84,5 +84,6 @@ class Reading:
             return False
         words, after = self.text.words, hit.last + 1
         has_sign = after < len(words) and not words[after].text[0].isalnum() and not self.text.gap(after)
+        has_sign |= hit.first > 0 and not words[hit.first - 1].text[0].isalnum() and not self.text.gap(hit.first)
         is_denied = hit.first > 0 and words[hit.first - 1].plain == "non"
         return not hit.is_own_name or has_sign or is_denied or any(it.node == hit.node for it in around)

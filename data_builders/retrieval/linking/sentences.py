@@ -9,7 +9,7 @@ import regex
 
 from tellapart.data_builders.retrieval.linking.english import zipf
 from tellapart.data_builders.retrieval.linking.matching import BREAK, Place
-from tellapart.data_builders.retrieval.linking.words import WORD, Word
+from tellapart.data_builders.retrieval.linking.words import SIGN, WORD, Word
 
 _SENTENCE_END = regex.compile(r"[.!?:\n]")
 _DEFINITION = regex.compile(r"\(([^()]{2,120})\)")
@@ -22,7 +22,8 @@ _DENIED_AFTER = regex.compile(
     r"-free\b|\s+(?:is|are|was|were|has\s+been)\s+(?:absent|ruled\s+out|not\s+(?:present|found|seen))\b", regex.I
 )
 _ENDS_DENIAL = regex.compile(
-    r"[.;:!?()\n]|\b(?:but|however|although|though|except|yet|because|since|so|if|when|while|until|unless|which|who"
+    r"\.(?!(?<=\s\.)\w)|[;:!?()\n]"
+    r"|\b(?:but|however|although|though|except|yet|because|since|so|if|when|while|until|unless|which|who"
     r"|that|after|before|despite|and\s+(?:is|are|was|were|has|have|had|an?|the|he|she|it|they|his|her|their))\b",
     regex.IGNORECASE,
 )
@@ -53,12 +54,17 @@ class Text:
         self._is_shouted = len(found) > 3 and text.isupper()
 
     def bounds(self, first: int, last: int) -> tuple[int, int]:
-        """A span's characters, with the bracket that closes one of its own."""
+        """A span's characters, with its sign, and with the bracket that closes one of its own."""
         if not self.words:  # A name may be punctuation alone.
             return 0, len(self.text)
         start, end = self.starts[first], self.ends[last]
         is_open = self.text[end : end + 1] == ")" and "(" in self.text[start:end]
-        return start, end + is_open
+        return self._signs.get(start, start), end + is_open
+
+    @cached_property
+    def _signs(self) -> dict[int, int]:
+        """From each place in or just after a sign to the sign's start."""
+        return {at + 1: it.start() for it in SIGN.finditer(self.text) for at in range(*it.span())}
 
     def span(self, start: int, end: int) -> str:
         return self.text[start:end].lower() if self._is_shouted else self.text[start:end]

@@ -21,6 +21,11 @@ WORD = regex.compile(
     r"|[\p{L}\p{M}\p{N}]+(?:['’][\p{L}\p{M}]+)*"
     r"|[\p{S}#%&@]|(?<=\b\w{1,3})-(?![\w-])"  # The signs that tell names apart, as in "C++" and "A-".
 )
+# What opens "-5", ".5", ".NET" and "-OH". It is no part of a word's key, so it counts only once a name is found.
+SIGN = regex.compile(
+    r"""(?=[-−–.])(?<=(?:^|[\s(\[{:,;/^\p{Sm}\p{Sc}])["'“‘«`]*)(?:[-−–]\p{Sc}?\.?(?=\d)|\.(?=\w)|--?(?=\p{L}))"""
+)
+_SIGNED = regex.compile(rf"({SIGN.pattern})(\d+|\p{{L}}+)")
 _PART = regex.compile(r"[\d.,]+|[^\d.,]+")
 _LONE_GREEK = regex.compile(r"(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
 _ACCENT = regex.compile("[\u0300-\u036f]")
@@ -71,6 +76,12 @@ def word_of(text: str) -> Word:
 def words_of(text: str) -> list[Word]:
     is_simple = text.isascii() and text.replace(" ", "").isalpha()
     return list(map(word_of, text.split() if is_simple else WORD.findall(text)))
+
+
+def signed(text: str, dashes: bool = False) -> list[str]:
+    """The words that have a sign, with it. A hyphen before a letter may be a dash, and counts only with `dashes`."""
+    found = (sign.replace("−", "-").replace("–", "-") + word.lower() for sign, word in _SIGNED.findall(text))
+    return sorted(it for it in found if dashes or not it.lstrip("-").isalpha())
 
 
 def counted(words: Sequence[Word]) -> Sequence[Word]:
