@@ -18,6 +18,10 @@ RETRY_WAITS = (2.0, 10.0, 30.0)  # seconds
 _LONGEST_WAIT = 300.0
 _ADVICE = {
     401: "The Hub did not accept the token, or there is none (401). Run `hf auth login`, or set HF_TOKEN.",
+    402: (
+        "The Hub asks for a paid plan (402), as it does to host a Gradio Space. Take one for the repository's owner at "
+        "https://huggingface.co/pricing. In place of a Space, you can push the model alone and run `tellapart serve`."
+    ),
     403: "The token lacks the right to do this (403). Check the owner's name, and that the token may write there.",
     404: "The Hub has no such repository (404). Check the name; for a private repository, run `hf auth login`.",
     412: "Another commit reached the repository meanwhile (412).",

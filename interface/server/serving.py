@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import secrets
 import socket
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +22,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 7860,
     token: str | None = None,
+    public: bool = False,
     graph: GraphLike | None = None,
     title: str | None = None,
     trust_remote_code: bool = False,
@@ -32,6 +34,8 @@ def serve(
         host: The address to listen on. With the default, only this machine can connect.
         port: With 0, a free one is chosen.
         token: What every request must give. The default is the environment's `TELLAPART_TOKEN`, if that is set.
+            Failing both, a server that other machines can reach makes one and logs it.
+        public: Make no token, so that anyone who can reach the port can use the model and read its whole graph.
         graph: A graph folder or a file of triples, in place of the model's own graph.
         title: The page's heading. The default is the name of the model's folder.
         trust_remote_code: Run the `model_class` in the model's folder, if it has one.
@@ -46,11 +50,14 @@ def serve(
     token = (token or os.environ.get(TOKEN_VARIABLE, "")).strip() or None
     with _bound(host, port) as listener:  # First, so that a port in use is found before the model is loaded.
         address, port = listener.getsockname()[:2]
-        is_local = ipaddress.ip_address(address).is_loopback
-        if not is_local and not token:
-            logger.warning(
-                f"Anyone who can reach this machine on port {port} can use the model and read its whole graph. "
-                f"To ask visitors for a token, set {TOKEN_VARIABLE}."
+        is_local = ipaddress.ip_address(address).is_loopback and not public
+        if public and not token:
+            logger.warning(f"Anyone who can reach port {port} can use the model and read its whole graph.")
+        elif not is_local and not token:
+            token = secrets.token_hex(16)
+            logger.warning(  # Python shows nothing lower to a program that has not set up logging.
+                f"Other machines can connect, so visitors must give this token, in a browser as the password: {token}\n"
+                f"To choose your own, set {TOKEN_VARIABLE}. To serve everyone without one, give --public."
             )
         logger.info(f"Loading {model}.")
         import uvicorn

@@ -52,6 +52,7 @@ def test_a_pushed_space_runs_from_its_own_files(hub, learnt, capsys, tmp_path):
             asked = {"question": "Who runs Galdor?", "choices": ["Ada Quill", "Ben Ulm"]}
             assert requests.post(f"{found[1]}/v1/answer", json=asked).json() == Answerer(learnt)(asked)
             assert "A tellapart model" in requests.get(found[1]).text
+            assert requests.get(f"{found[1]}/docs", headers={"Host": "demo.example"}).ok and "password" not in said
             app.send_signal(signal.SIGINT)
             assert app.wait(300) == 0
         finally:
@@ -67,3 +68,10 @@ def test_what_could_not_be_served_is_refused_before_any_request(hub, learnt, wor
         with pytest.raises(InputError, match=said):
             push(folder, "someone/demo", space=True, **options)
     assert hub.requests == []
+
+
+def test_an_owner_without_a_paid_plan_is_told_so_and_what_else_works(hub, learnt, capsys):
+    hub.fail("/repos/create", 402)
+    outcome = run_cli(capsys, "push", learnt, "someone/demo", "--space")
+    assert outcome.code == 2 and "paid plan" in outcome.err and "`tellapart serve`" in outcome.err
+    assert "Trying again" not in outcome.err and not hub.repositories

@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import threading
 import time
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 import requests
+from starlette.testclient import TestClient
 
 from support.rivers import dictate
 from support.running import run_cli
@@ -206,10 +208,35 @@ def test_a_port_in_use_is_named(capsys):
     assert outcome.code == 2 and "Give another --port" in outcome.err
 
 
+@pytest.fixture
+def start(served, capsys, monkeypatch):
+    """From the flags of `serve` to a client of its app, and what it printed. Its socket never listens."""
+    apps = []
+    monkeypatch.delenv("TELLAPART_TOKEN", raising=False)
+    monkeypatch.setattr("tellapart.server.served_model.ServedModel", lambda *_: served)
+    monkeypatch.setattr(socket.socket, "listen", lambda _: None)
+    monkeypatch.setattr("uvicorn.Config", lambda app, **_: apps.append(app))
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+
+    def started(*words):
+        said = run_cli(capsys, "serve", "model", "--port", 0, *words).err
+        return TestClient(apps[-1], "http://localhost"), said
+
+    return started
+
+
+def test_a_server_for_other_machines_makes_a_new_token_and_asks_for_it(start):
+    client, said = start("--host", "0.0.0.0")
+    assert client.get("/v1/facts?name=a").status_code == client.get("/docs").status_code == 401
+    token = re.search(r"password: (\w{32})\n", said)[1]
+    assert client.get("/docs", auth=("anyone", token)).status_code == 200
+    assert token not in start("--host", "0.0.0.0")[1]
+
+
 @pytest.mark.parametrize(
-    ("words", "warned"), [([], False), (["--host", "0.0.0.0"], True), (["--host", "0.0.0.0", "--token", "t"], False)]
+    ("words", "status"),
+    [([], 200), (["--host", "0.0.0.0", "--public"], 200), (["--host", "0.0.0.0", "--public", "--token", "t"], 401)],
 )
-def test_another_host_without_a_token_is_warned_of(capsys, tmp_path, words, warned):
-    """The model is missing, so it never starts to listen."""
-    outcome = run_cli(capsys, "serve", tmp_path / "missing", "--port", 0, *words)
-    assert outcome.code == 2 and ("Anyone who can reach" in outcome.err) == warned
+def test_no_token_is_made_for_this_machine_or_for_a_public_server_and_a_given_one_holds(start, words, status):
+    client, said = start(*words)
+    assert client.get("/docs").status_code == status and "password" not in said
