@@ -1,15 +1,17 @@
 """What a push uploads, worked out without the network."""
 
 import hashlib
+import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from tqdm import tqdm
 
 from tellapart.hub_cards.cards import card_text
-from tellapart.storage.digests import DIGEST_LENGTH, digest_file
+from tellapart.storage.digests import DIGEST_LENGTH, digest_file, digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import (
     CARD,
@@ -30,6 +32,7 @@ logger = logging.getLogger(__name__)
 Content = Path | bytes
 
 _LARGEST_IN_GIT = 2**24  # The Hub takes no file over 10 MB into git itself.
+_NODE_VECTORS = "node_vectors.safetensors"
 _NO_GRAPH_NOTE = b"\n**This copy was shared without its graph.** Make your own with `tellapart graph`.\n"
 
 
@@ -50,8 +53,11 @@ class Upload:
     def files(self, repo_id: str, with_hub_ids: bool = False) -> dict[str, Content]:
         """Everything to upload, with a card and a manifest that are true of the repository."""
         files: dict[str, Content] = {**self._written(repo_id), **self.stored}
-        more = {"hub_ids": {name: hub_ids(content) for name, content in files.items()}} if with_hub_ids else {}
-        return files | {MANIFEST: manifest_text(self.manifest, files, **more).encode()}
+        fields = json.loads(manifest_text(self.manifest, files))
+        if with_hub_ids:
+            ids = {name: hub_ids(content) for name, content in files.items()}
+            fields["hub_ids"] = ids | {MANIFEST: [manifest_digest(fields)]}
+        return files | {MANIFEST: (json.dumps(fields, indent=2, ensure_ascii=False) + "\n").encode()}
 
     def listing(self, repo_id: str) -> str:
         sizes = {name: size_of(content) for name, content in sorted(self.files(repo_id).items())}
@@ -62,6 +68,10 @@ class Upload:
         lines.append(f"{len(sizes):,} files, {_shown(sum(sizes.values()))}.")
         if f"graph/{MANIFEST}" in sizes:
             lines.append(f"They hold the whole graph: {graph.triples:,} triples, licence {graph.license}.")
+        elif isinstance(self.manifest, DatasetManifest):
+            lines.append("They hold no graph folder, but the rows still quote its names, triples and definitions.")
+        elif _NODE_VECTORS in sizes:
+            lines.append("They hold no graph folder, but the node vectors name every node of it.")
         else:
             lines.append("They hold no graph.")
         if isinstance(self.manifest, DatasetManifest):
@@ -89,7 +99,7 @@ def plan_upload(folder: str | Path, *, public: bool = False, without_graph: bool
             manifest = manifest.changed(example=None)
     if public:
         refuse_forbidden(dataset, kind, with_graph=not graph_files.isdisjoint(names))
-        if "node_vectors.safetensors" in names and not dataset.graph.redistributable:
+        if _NODE_VECTORS in names and not dataset.graph.redistributable:
             raise InputError(
                 "The model's node vectors name every node of a graph that may not be redistributed. Push it privately."
             )
@@ -109,6 +119,11 @@ def hub_ids(content: Content) -> list[str]:
     data = content if isinstance(content, bytes) else content.read_bytes()
     digests = hashlib.sha256(data), hashlib.sha1(b"blob %d\0" % len(data) + data)
     return [digest.hexdigest()[:DIGEST_LENGTH] for digest in digests]
+
+
+def manifest_digest(fields: Mapping[str, Any]) -> str:
+    """A file cannot hold its own id, so a pushed manifest holds this."""
+    return digest_value({name: value for name, value in fields.items() if name != "hub_ids"})
 
 
 def refuse_forbidden(dataset: DatasetManifest, kind: Kind, with_graph: bool) -> None:
@@ -142,13 +157,8 @@ def _manifest_of(folder: Path) -> SharedManifest:
 
 
 def _warn_of_surprises(upload: Upload) -> None:
-    if upload.manifest.without_graph:
-        if upload.manifest.kind == "dataset":
-            logger.warning(
-                "The graph is left out, but the dataset's rows still quote its names, triples and definitions."
-            )
-        else:
-            logger.info("The graph is left out. The names of its relations stay in the model and its card.")
+    if upload.manifest.without_graph and upload.manifest.kind == "model":
+        logger.info("The graph is left out. The names of its relations stay in the model and its card.")
     if upload.card_is_edited:
         logger.warning(f"{upload.folder / CARD} was edited, so it goes up as it is. Check the paths in its snippets.")
     if upload.manifest.kind == "model" and folder_kind(upload.folder / "dataset"):

@@ -9,6 +9,7 @@ def add_push(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--public", action="store_true", help="make a new repository public, or push to a public one")
     parser.add_argument("--without-graph", action="store_true", help="leave the graph out")
     parser.add_argument("--space", action="store_true", help="make REPO_ID a Space that serves the model")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that were changed on the Hub")
     parser.add_argument("--dry-run", action="store_true", help="list what would be uploaded, and stop")
     parser.set_defaults(run=_push)
 
@@ -23,4 +24,4 @@ def _push(args: argparse.Namespace) -> None:
     upload = plan(args.folder, public=args.public, without_graph=args.without_graph)
     print(upload.listing(args.repo_id), flush=True)
     if not args.dry_run:
-        print(send(upload, args.repo_id))
+        print(send(upload, args.repo_id, overwrite=args.overwrite))

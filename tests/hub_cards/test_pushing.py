@@ -85,14 +85,48 @@ def test_a_second_push_deletes_stale_files_in_its_commit_and_keeps_other_peoples
     assert len(repository.commits) == 4
 
 
-def test_a_repository_of_other_files_is_refused_and_a_replaced_readme_is_named(hub, dataset, capsys):
+def test_a_repository_of_other_files_is_refused_and_so_is_a_card_that_the_hub_did_not_write(hub, dataset, capsys):
     repository = hub.repositories["dataset", REPO] = Repository(private=True)
     repository.commit({"README.md": b"Ours", "data/train.csv": b"ours"})
     done = run_cli(capsys, "push", dataset, REPO)
     assert done.code == 2 and "data/train.csv" in done.err and len(repository.commits) == 2
     repository.commit({"README.md": b"Ours"})
     done = run_cli(capsys, "push", dataset, REPO)
-    assert done.code == 0 and "stay in the history: README.md" in done.err
+    assert done.code == 2 and repository.files == {"README.md": b"Ours"}
+    repository.commit({"README.md": b"---\r\nlicense: mit\r\n---\r\n"})
+    assert run_cli(capsys, "push", dataset, REPO).code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("README.md", bytes.swapcase),
+        ("tellapart.json", lambda it: it.replace(b'"other"', b'"mit"')),
+        ("graph/names.bytes.npy", lambda _: None),
+    ],
+    ids=["an edited card", "an edited manifest", "a deleted file"],
+)
+def test_a_change_on_the_hub_is_undone_only_when_the_push_is_told_to_overwrite(hub, dataset, capsys, name, change):
+    push(dataset, REPO)
+    repository = hub.repositories["dataset", REPO]
+    first = repository.files
+    changed = {name: it for name, it in (first | {name: change(first[name])}).items() if it is not None}
+    repository.commit(changed)
+    done = run_cli(capsys, "push", dataset, REPO)
+    assert done.code == 2 and f"to {name}," in done.err and "--overwrite" in done.err and repository.files == changed
+    with pytest.raises(InputError, match="would undo"):  # So a training run is refused before it starts.
+        check_access(REPO, "dataset")
+    push(dataset, REPO, overwrite=True)
+    assert repository.files == first
+
+
+def test_a_card_that_was_edited_on_the_hub_is_kept_by_copying_it_into_the_folder(hub, dataset):
+    push(dataset, REPO)
+    repository = hub.repositories["dataset", REPO]
+    repository.commit(repository.files | {"README.md": (card := repository.files["README.md"] + b"Our words.\n")})
+    (dataset / "README.md").write_bytes(card)
+    push(dataset, REPO)
+    assert repository.files["README.md"] == card
 
 
 def test_files_that_were_edited_on_the_hub_are_told_by_content(hub, dataset, world, capsys):
@@ -101,7 +135,7 @@ def test_files_that_were_edited_on_the_hub_are_told_by_content(hub, dataset, wor
     stale = next(name for name in repository.files if name.startswith("data/test-"))
     repository.commit(repository.files | {name: repository.files[name].swapcase() for name in ("README.md", stale)})
     QuestionsBuilder(train=world / "test.jsonl", graph=world / "graph").save(dataset)
-    done = run_cli(capsys, "push", dataset, REPO)
+    done = run_cli(capsys, "push", dataset, REPO, "--overwrite")
     assert "stay in the history: README.md." in done.err and set(repository.files) == listed(dataset) | {stale}
 
 
@@ -141,7 +175,7 @@ def test_without_graph_uploads_none_and_warns_of_the_rows_and_of_the_history(hub
     manifest = json.loads(files["tellapart.json"])
     assert not [name for name in [*files, *manifest["files"]] if "graph/" in name]
     assert manifest["without_graph"] and b"shared without its graph" in files["README.md"]
-    assert "no graph" in done.out and "rows still quote" in done.err and "Earlier commits" in done.err
+    assert "no graph" in done.out and "rows still quote" in done.out and "Earlier commits" in done.err
     assert before == {path: path.read_bytes() for path in before}
 
 
