@@ -43,9 +43,16 @@ def delimited_rows(contents: Contents, separator: str, literal_quotes: bool) -> 
     reader = csv.reader(contents.lines(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     if _EXCEL_SEPARATOR_LINE.match(contents.head):
         next(reader)
-    number, warned = reader.line_num + 1, False
+    number, width, warned = reader.line_num + 1, 0, False
     try:
         for cells in reader:
+            width = max(width, len(cells))
+            if reader.line_num > number and _holds_rows(cells, separator, width):
+                raise InputError(
+                    f"{contents.name}, row {number}: a quoted cell runs on to line {reader.line_num}, and each of its "
+                    "lines looks like a whole row. If quotes in this file are part of the text, give --literal-quotes. "
+                    "If it is one cell, take out its line breaks, or save the table as xlsx."
+                )
             if reader.line_num > number and not warned:
                 warned = True
                 logger.warning(
@@ -65,3 +72,10 @@ def delimited_rows(contents: Contents, separator: str, literal_quotes: bool) -> 
             f"{contents.name}, row {number}: {problem}. Mend the row, or if quotes in this file are part of the text, "
             "give --literal-quotes."
         ) from error
+
+
+def _holds_rows(cells: list[str], separator: str, width: int) -> bool:
+    """Whether a stray quote has swallowed rows. A separator that a space follows is taken for punctuation."""
+    lines = [line for line in separator.join(cells).split("\n") if line.strip()]
+    counts = {line.count(separator) - line.count(f"{separator} ") for line in lines}
+    return len(lines) > 1 and width > 1 and counts == {width - 1}

@@ -40,12 +40,16 @@ class TableOptions:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows to go through once. `form` says how they are read, and `unit` what their numbers count."""
+    """Rows to go through once. `form` says how they are read, and `unit` what their numbers count.
+
+    `has_header` is also true of a header that only counts the columns, which the rows do not carry.
+    """
 
     name: str
     form: str
     unit: str
     rows: Iterator[Row]
+    has_header: bool = False
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -110,11 +114,12 @@ def open_table(source: Any, schema: Schema, options: TableOptions) -> Table:
         name, form, unit, items = PYTHON_ROWS, type(source).__name__, "item", _python_items(source)
     else:
         name, (form, unit, items) = source.name, _file_items(source, schema, options)
-    rows = _rows(items, schema, options.header_row, f"{name}, {unit}")
+    header, rest = _below_header(items, schema, options.header_row, f"{name}, {unit}")
+    rows = _rows(header, rest, options.header_row, f"{name}, {unit}")
     first = next(rows, None)
     if first is None:
         raise InputError(f"{name} is empty, or holds only a header. Give at least one row.")
-    return Table(name, form, unit, chain([first], rows))
+    return Table(name, form, unit, chain([first], rows), bool(header))
 
 
 def _file_items(contents: Contents, schema: Schema, options: TableOptions) -> tuple[str, str, Numbered]:
@@ -183,12 +188,17 @@ def _has_header(items: Numbered, schema: Schema) -> bool:
     return any(isinstance(item, list) and schema.is_header(_names(item)) for item in first_items)
 
 
-def _rows(items: Numbered, schema: Schema, header_row: int | None, where: str) -> Iterator[Row]:
+def _below_header(
+    items: Numbered, schema: Schema, header_row: int | None, where: str
+) -> tuple[tuple[str, ...], Numbered]:
     filled = _filled(items, where)
     first_items = list(islice(filled, max(_MOST_TITLE_ROWS, header_row or 0)))
     start = _header_index(first_items, schema, header_row, where)
     header = () if start is None else _names(first_items[start][1])
-    rest: Numbered = chain(first_items[0 if start is None else start + 1 :], filled)
+    return header, chain(first_items[0 if start is None else start + 1 :], filled)
+
+
+def _rows(header: tuple[str, ...], rest: Numbered, header_row: int | None, where: str) -> Iterator[Row]:
     if header_row is None and _only_counts(header):
         # Such a header names nothing, and a column that it leaves blank is the data frame's index.
         index = int(not header[0])

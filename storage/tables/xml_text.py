@@ -1,6 +1,8 @@
 """XML that is safe to hand to any parser."""
 
 import re
+from collections.abc import Iterator
+from itertools import dropwhile, islice, takewhile
 from typing import Any, NamedTuple, NoReturn
 from xml.parsers import expat
 
@@ -11,6 +13,8 @@ from tellapart.storage.tables.contents import Contents
 _START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|[\w.:-]+\s|graphml>|gexf>)")
 # Ontology editors abbreviate namespaces with entities, as in &owl;Thing. These cannot expand any further.
 _NAMESPACE = re.compile(r"(?:https?|urn|file):[^\s&%<]{0,200}")
+_PIECE_CHARACTERS = 2**16
+_PIECE_LINES = 200
 
 
 class Xml(NamedTuple):
@@ -18,7 +22,19 @@ class Xml(NamedTuple):
 
     name: str
     root: str
-    text: str
+    contents: Contents
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces())
+
+    def pieces(self) -> Iterator[str]:
+        """The text from its first tag on, in small pieces, however long its lines are."""
+        lines = dropwhile(str.isspace, self.contents.lines())
+        text = next(lines, "").lstrip()
+        while text:
+            yield from (text[at : at + _PIECE_CHARACTERS] for at in range(0, len(text), _PIECE_CHARACTERS))
+            text = "".join(islice(lines, _PIECE_LINES))
 
 
 def is_xml(contents: Contents) -> bool:
@@ -26,15 +42,16 @@ def is_xml(contents: Contents) -> bool:
 
 
 def checked_xml(contents: Contents) -> Xml:
-    """The text of well-formed XML that keeps the limits, expands nothing and points at no other file."""
-    whole = "".join(contents.lines())
-    text = whole.lstrip()
-    check = _Check(contents.name, whole.count("\n", 0, len(whole) - len(text)))
+    """Well-formed XML that keeps the limits, expands nothing and points at no other file."""
+    xml = Xml(contents.name, "", contents)
+    check = _Check(contents.name, sum(1 for _ in takewhile(str.isspace, contents.lines())))
     try:
-        check.parser.Parse(text, True)
+        for piece in xml.pieces():
+            check.parser.Parse(piece)
+        check.parser.Parse("", True)
     except expat.ExpatError as error:
         check.refuse(f"not valid XML ({expat.ErrorString(error.code)}). If it is cut off, export it again")
-    return Xml(contents.name, check.root, text)
+    return xml._replace(root=check.root)
 
 
 class _Check:

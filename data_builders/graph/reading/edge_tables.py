@@ -50,22 +50,30 @@ EDGE_COLUMNS = {
 CITATION = "(data)?sources?|citations?|references?|provenance"
 _ROLES = ("head", "relation", "tail", "weight", "sentence")
 _SAMPLE_ROWS = 10_000
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+_ID_SPACE = re.compile(r"_ID\((\w+)\)")
 _DATE = re.compile(r"(?<!\w)[12]\d{3}(?!\d)|\d[/:.-]\d|^(present|now)$")
 DIRECTIONS = {"directed", "undirected", "mutual"}
 _CONCEPTNET_KEYS = {prefix + name.lower() for name in ORIGINAL_RELATIONS for prefix in ("", "r")}
 
 
 class UnclearOrder(InputError):
-    """A table has no header, and its cells do not show that the order is head, relation, tail."""
+    """A table has no header, and its cells do not show that every row is a head, a relation and a tail."""
 
 
-def read_edges(source: object, options: TableOptions) -> EdgeCollector:
-    schema = Schema(EDGE_COLUMNS, options.columns, graph_header_key, KNOWN_EDGES)
+def open_edges(source: object, options: TableOptions) -> Table:
     if isinstance(source, Contents) and source.data.startswith(EXPORTED_STARTS):
         options = replace(options, separator=options.separator or ",")
-    table = open_table(source, schema, kgtk_options(source, options))
+    return open_table(source, _schema(options), kgtk_options(source, options))
+
+
+def _schema(options: TableOptions) -> Schema:
+    return Schema(EDGE_COLUMNS, options.columns, graph_header_key, KNOWN_EDGES)
+
+
+def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
     sample = list(islice(table.rows, _SAMPLE_ROWS))
-    schema, known = schema.over(sample), recognise(KNOWN_EDGES, sample[0].header)
+    schema, known = _schema(options).over(sample), recognise(KNOWN_EDGES, sample[0].header)
     logger.info(f"{table.name}: {table.form}{f', in the layout of {known.name}' if known else ''}.")
     if known is KGTK:
         return read_kgtk(replace(table, rows=chain(sample, table.rows)), schema)
@@ -131,11 +139,13 @@ def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: 
         if "relation" in found and "relation" not in schema.given:
             relation, unused = _relation(alike, schema, found, place)
             found = {role: positions for role, positions in (found | {"relation": relation}).items() if positions}
-    if not row.header and options.header_row is None and table.unit == "row":
-        _warn_if_first_row_stands_apart(table, sample)
     if not row.header and not found.keys() - {"citation"}:
         rest = [None if at in found.get("citation", ()) else cell for at, cell in enumerate(row.cells)]
         found |= _unnamed_layout(table, row._replace(cells=rest), sample, omit_weight="weight" in options.columns)
+    if not row.header and not table.has_header and table.unit == "row":
+        _check_first_row(table, sample, schema, found, is_said_to_be_a_fact=options.header_row == 0)
+    if row.header and "head" in found and "tail" in found:
+        _check_id_spaces(sample, row, found["head"][0], found["tail"][0], place)
     has_only_ends = sum(map(bool, row.header)) == sum(map(len, found.values())) + len(unused) and all(
         other.header == row.header for other in sample
     )
@@ -288,13 +298,48 @@ def _relation_is_in_the_middle(columns: list[list[str]], weighted: bool) -> bool
     return max(len(relations & heads), len(relations & tails)) <= max(len(heads & tails), len(relations) // 4)
 
 
-def _warn_if_first_row_stands_apart(table: Table, sample: list[Row]) -> None:
-    counts = Counter(str(cell) for row in sample for cell in row.cells)
-    first = [str(cell) for cell in sample[0].cells if not is_blank(cell)]
-    if len(sample) > 1 and all(counts[cell] == 1 for cell in first):
-        logger.warning(
-            f"{table.place(sample[0].number)}: {excerpt(', '.join(first), 80)} is taken for an edge. If it is a "
-            f"header, give --header-row {sample[0].number} --columns head=NAME,relation=NAME,tail=NAME."
+def _check_first_row(
+    table: Table, sample: list[Row], schema: Schema, found: dict[str, list[int]], is_said_to_be_a_fact: bool
+) -> None:
+    """Refuse a first row that could be a header in words of the user's own."""
+    first = sample[0]
+    names = [str(cell or "").strip() for cell in first.cells]
+    shown = f"{table.place(first.number)}: {excerpt(', '.join(filter(None, names)), 80)}"
+    if is_said_to_be_a_fact:
+        # The flag holds for every source, and may have been meant for another.
+        if all(schema.candidates(role, names) for role in _ROLES[:3]):
+            raise InputError(f"{shown} is a header. Leave out --header-row 0, and give every table a header.")
+    elif len(sample) > 1 and _stands_apart(sample, found, bool(schema.candidates("relation", names))):
+        raise UnclearOrder(
+            f"{shown} could be a header or a fact. If it is a header, give --header-row {first.number} --columns "
+            "head=NAME,relation=NAME,tail=NAME. If it is a fact, add the header head,relation,tail above it, or give "
+            "--header-row 0."
+        )
+
+
+def _stands_apart(sample: list[Row], found: dict[str, list[int]], has_header_word: bool) -> bool:
+    """A header holds no number, and no row below it has its relation."""
+    first, *below = sample
+    cells = {role: _values([first], positions[0]) for role, positions in found.items()}
+    if any(_NUMBER.fullmatch(cell) for cell in chain(*cells.values())):
+        return False
+    relations = Counter(cell for row in below for at in found.get("relation", ()) for cell in _values([row], at))
+    if cells.get("relation", set()) & relations.keys():
+        return False
+    nodes = {cell for role in ("head", "tail") for at in found.get(role, ()) for cell in _values(below, at)}
+    is_joined = any(cells.get(role, set()) & nodes for role in ("head", "tail"))
+    # A header's words can be nodes too, as in `drug, effect, disease`. Then it shows where other relations repeat.
+    others_repeat = 10 * (1 + sum(count == 1 for count in relations.values())) < relations.total()
+    return not is_joined or has_header_word or others_repeat
+
+
+def _check_id_spaces(sample: list[Row], row: Row, head: int, tail: int, place: str) -> None:
+    """Neo4j lets `:START_ID(Person)` and `:END_ID(Film)` use one id for two nodes."""
+    spaces = {space for at in (head, tail) for space in _ID_SPACE.findall("".join(row.header[at : at + 1]))}
+    if len(spaces) > 1 and (shared := _values(sample, head) & _values(sample, tail)):
+        raise InputError(
+            f"{place}: the id {excerpt(min(shared))} is in both {' and '.join(sorted(spaces))}, whose nodes would be "
+            "taken for one. Give each id space a prefix of its own."
         )
 
 

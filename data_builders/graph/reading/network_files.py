@@ -1,77 +1,51 @@
-"""GraphML, GEXF, node-link JSON and Neo4j's JSON export, each as a `Network`."""
+"""Node-link JSON, and Neo4j's exports as JSON and CSV, each as a `Network`."""
 
-import io
 import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
-from xml.etree import ElementTree
 
-from tellapart.data_builders.graph.reading.networks import Edge, Fields, Network, from_networkx, is_word
+from tellapart.data_builders.graph.reading.networks import OWN_TYPE, Edge, Fields, Network, from_networkx, is_word
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.json_rows import is_json, parse_json
-from tellapart.storage.tables.xml_text import Xml
+from tellapart.storage.tables.reader import Table
 
 _JSON_KEYS = re.compile(r'"(?:nodes|links|edges|rels)"\s*:|"type"\s*:\s*"(?:node|relationship)"')
 _NODE_KEY = "what links call it"  # Not `id`, which may hold the name of a node that links call by its position.
-_NAMESPACES = {"graphml": "http://graphml.graphdrawing.org/xmlns", "gexf": "http://www.gexf.net/1.2draft"}
+_APOC_EDGE = ("_start", "_end", "_type")
 
 
-def read_xml_network(xml: Xml) -> Network:
-    import networkx as nx
-
-    root = ElementTree.fromstring(xml.text)
-    _simplify(root, _NAMESPACES[xml.root])
-    read = nx.read_gexf if xml.root == "gexf" else lambda file: nx.read_graphml(file, force_multigraph=True)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            graph = read(io.BytesIO(ElementTree.tostring(root)))
-    except Exception as error:  # networkx passes on whatever a missing or mistyped attribute raises.
-        raise InputError(f"{xml.name} is not valid {xml.root} ({error}). Export it again.") from error
-    network = from_networkx(graph, xml.name)
-    return _from_lightrag(network) if any("source_id" in fields for fields in network.nodes.values()) else network
+def is_apoc_table(header: Sequence[str]) -> bool:
+    return set(_APOC_EDGE) <= set(_untyped(header))
 
 
-def _simplify(root: ElementTree.Element, namespace: str) -> None:
-    """Leave networkx one directed graph of text, since it turns undirected edges round and skips nested graphs."""
-    own = root.tag.rpartition("}")[0]
-    for element in root.iter():
-        prefix, _, tag = element.tag.rpartition("}")
-        if prefix != own:
-            continue
-        element.tag, attributes = f"{{{namespace}}}{tag}", element.attrib
-        if tag == "graph":
-            element.attrib = {"edgedefault": "directed", "defaultedgetype": "directed"}
-        elif tag in ("node", "edge"):
-            kept = ("id", "label") if tag == "node" else ("source", "target", "weight", "label")
-            element.attrib = {name: attributes[name] for name in kept if name in attributes}
-            if "kind" in attributes:
-                element.attrib.setdefault("label", attributes["kind"])
-        elif tag == "key":
-            attributes |= {"attr.type": "string", "attr.name": attributes.get("attr.name", attributes.get("id", ""))}
-        elif tag == "attribute":
-            attributes["type"] = "string"
-    first, *nested = list(root.iter(f"{{{namespace}}}graph")) or [root]
-    for graph in nested:
-        first.extend([it for it in graph if it.tag.rpartition("}")[2] in ("node", "edge", "hyperedge")])
+def read_apoc_table(table: Table) -> Network:
+    """A row is a node or a relationship. Each fills only its own columns, whose names the other's may repeat."""
+    nodes: dict[str, Fields] = {}
+
+    def edges() -> Iterator[Edge]:
+        for row in table.rows:
+            fields, place = _filled(row), table.place(row.number)
+            head, tail, relation, key = (cell_text(fields.pop(name, None), place) for name in (*_APOC_EDGE, "_id"))
+            if head or tail or relation:
+                if not relation:
+                    raise InputError(f"{place}: the `_type` is missing. Fill it in, or export the file again.")
+                yield Edge(head, tail, fields | {OWN_TYPE: relation}, row.number)
+            elif key:
+                nodes[key] = fields
+            else:
+                raise InputError(f"{place}: this row has no `_id` and no `_start`. Remove it, or export it again.")
+
+    return Network(table.name, nodes, edges(), table.unit)
 
 
-def _from_lightrag(network: Network) -> Network:
-    """LightRAG joins descriptions with <SEP>. Its early versions, and GraphRAG's, keep quotes around every text."""
+def _filled(row: Row) -> dict[str, Any]:
+    return {name: cell for name, cell in zip(_untyped(row.header), row.cells, strict=False) if not is_blank(cell)}
 
-    def plain(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return " ".join(dict.fromkeys(re.sub(r'(?s)^"(.*)"$', r"\1", part.strip()) for part in value.split("<SEP>")))
 
-    def plain_fields(fields: Fields) -> Fields:
-        return {name: plain(value) for name, value in fields.items()}
-
-    nodes = {plain(node): plain_fields(fields) for node, fields in network.nodes.items()}
-    edges = (Edge(plain(head), plain(tail), plain_fields(fields)) for head, tail, fields in network.edges)
-    return Network(network.name, nodes, edges)
+def _untyped(header: Sequence[str]) -> list[str]:
+    return [name.partition(":")[0] for name in header]
 
 
 def read_json_network(contents: Contents) -> Network | None:
@@ -105,7 +79,7 @@ def _from_neo4j(name: str, items: list[Fields]) -> Network:
             if "id" in end and not nodes.get(str(end["id"])):
                 nodes[str(end["id"])] = _object(end.get("properties"))
         if item["type"] == "relationship":
-            fields = {**_object(item.get("properties")), "relation": item.get("label")}
+            fields = {**_object(item.get("properties")), OWN_TYPE: item.get("label")}
             edges.append(Edge(ends[0].get("id"), ends[1].get("id"), fields))
     return Network(name, nodes, edges)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tellapart.data_builders.graph.reading.collector import DEFAULT_RELATION, ID_LIKE, EdgeCollector, Node
 from tellapart.data_builders.graph.reading.edge_tables import CITATION, DIRECTIONS, EDGE_COLUMNS
-from tellapart.data_builders.graph.reading.node_tables import NODE_COLUMNS, split_aliases
+from tellapart.data_builders.graph.reading.node_tables import NODE_COLUMNS, are_kinds, split_aliases
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt, is_blank
 from tellapart.storage.tables.columns import Schema, header_key
@@ -16,8 +16,9 @@ from tellapart.storage.tables.columns import Schema, header_key
 logger = logging.getLogger(__name__)
 
 PYTHON_GRAPH = "the given graph"
+OWN_TYPE = "labelE"  # TinkerPop's name for the type that a graph database gives an edge. It outranks any property.
 _USUAL = {
-    "relation": [*EDGE_COLUMNS["relation"][:-1], "kind|verb|interaction", "key"],
+    "relation": [header_key(OWN_TYPE), *EDGE_COLUMNS["relation"][:-1], "kind|verb|interaction", "key"],
     "weight": ["weight"],
     "sentence": ["wording", "sentence", "description"],
     "citation": [CITATION],
@@ -25,23 +26,34 @@ _USUAL = {
     "aliases": NODE_COLUMNS["aliases"],
     "description": NODE_COLUMNS["description"],
 }
-_NEVER_A_RELATION = re.compile(r"(edge)?id|(weight|value|size|width|strength|colou?r|sourceid|filepath|textunitids)")
+_NEVER_A_RELATION = re.compile(
+    f"(edge)?id|weight|value|size|width|strength|colou?r|sourceid|filepath|textunitids|{CITATION}"
+)
+_NUMBER = re.compile(r"n?\d+(::n\d+)*")  # yEd and Neo4j put an n before it.
 
 Fields = Mapping[str, Any]
 
 
+class OverTime(tuple[str, ...]):
+    """The values that one attribute has at different times. Each relation makes a fact; otherwise the last counts."""
+
+
 class Edge(NamedTuple):
+    """`number` is its row, where the file has rows."""
+
     head: Any
     tail: Any
     fields: Fields
+    number: int = 0
 
 
 class Network(NamedTuple):
-    """`nodes` has each node's attributes by the id that edges call it."""
+    """`nodes` has each node's attributes by the id that edges call it. It may fill only as `edges` are read."""
 
     name: str
     nodes: Mapping[Any, Fields]
     edges: Iterable[Edge]
+    unit: str = "edge"
 
 
 def from_networkx(graph: Any, name: str = PYTHON_GRAPH) -> Network:
@@ -58,26 +70,27 @@ def from_networkx(graph: Any, name: str = PYTHON_GRAPH) -> Network:
 def read_network(network: Network, columns: Mapping[str, str], with_nodes: bool) -> EdgeCollector:
     """`columns` names the attributes to read, where they are not the usual ones. Without nodes, edges join ids."""
     attributes = _Attributes(columns)
-    collector = EdgeCollector(network.name, "edge")
+    collector = EdgeCollector(network.name, network.unit)
     unnamed, unread = 0, dict[str, None]()
-    for number, (head, tail, fields) in enumerate(network.edges, 1):
+    for number, (head, tail, fields, row) in enumerate(network.edges, 1):
         if not is_word(fields.get("key")):  # networkx numbers parallel edges, unless it was given words for them.
             fields = {name: value for name, value in fields.items() if name != "key"}
-        relations = attributes.values("relation", fields)
-        relations = [it for it in relations if not _is_direction(it) or it == fields.get("relation")]
-        relation = relations[0] if relations else DEFAULT_RELATION
-        is_worded = relation == DEFAULT_RELATION or "sentence" in columns or "wording" in fields
-        sentence = attributes.first("sentence", fields) if is_worded else None
+        place = row or number
+        try:
+            relations = _relations(attributes, fields, f"{network.name}, {network.unit} {place}")
+            is_worded = relations in ((), (DEFAULT_RELATION,)) or "sentence" in columns or "wording" in fields
+            sentence = attributes.first("sentence", fields) if is_worded else None
+            weight, citations = attributes.first("weight", fields), attributes.values("citation", fields)
+            for relation in relations or [DEFAULT_RELATION]:
+                collector.add(place, _id(head), relation, _id(tail), weight, sentence)
+                if len(citations) == 1:
+                    collector.cite(citations[0])
+        except InputError as error:  # networkx groups edges by their heads, so the number alone may not find this one.
+            raise InputError(f"{error} This edge goes from {excerpt(head)} to {excerpt(tail)}.") from error
         if not relations and sentence is None:
             unnamed += 1
             unread |= {key: None for key, value in fields.items() if _could_be_relation(key, value)}
-        try:
-            collector.add(number, _id(head), relation, _id(tail), attributes.first("weight", fields), sentence)
-        except InputError as error:  # networkx groups edges by their heads, so the number alone may not find this one.
-            raise InputError(f"{error} This edge goes from {excerpt(head)} to {excerpt(tail)}.") from error
-        if len(citations := attributes.values("citation", fields)) == 1:
-            collector.cite(citations[0])
-    if unnamed == len(collector) and unread and network.name != PYTHON_GRAPH and "relation" not in columns:
+    if unnamed == len(collector) and unread and "relation" not in columns:
         raise InputError(
             f"{network.name}: found no relation. Its edges have {', '.join(map(excerpt, list(unread)[:20]))}. Give "
             "--columns relation=NAME, or --columns relation= if there is none."
@@ -91,9 +104,23 @@ def read_network(network: Network, columns: Mapping[str, str], with_nodes: bool)
     return collector
 
 
+def _relations(attributes: "_Attributes", fields: Fields, place: str) -> tuple[Any, ...]:
+    """An edge's relation, if it has one, or those that it has over time."""
+    named = (fields.get("relation"), fields.get(OWN_TYPE))
+    found = [it for it in attributes.values("relation", fields) if it in named or not _is_direction(it)]
+    if len(found) > 1 and found[0] not in named:
+        by_key = {header_key(str(name)): value for name, value in fields.items()}
+        kind, label = by_key.get("type"), by_key.get("label") or by_key.get("edgelabel")
+        if found[0] == kind and label in found and header_key(str(kind)) != header_key(str(label)):
+            raise InputError(
+                f"{place}: its type {excerpt(kind)} and its label {excerpt(label)} could each be the relation. "
+                "Pick one with --columns relation=NAME."
+            )
+    return found[0] if found and isinstance(found[0], OverTime) else tuple(found[:1])
+
+
 def _nodes(network: Network, attributes: "_Attributes") -> dict[str, Node]:
-    labels = [str(fields["label"]) for fields in network.nodes.values() if fields.get("label")]
-    labels_are_kinds = 2 * len(set(labels)) <= len(labels)
+    labels_are_kinds = are_kinds([str(fields["label"]) for fields in network.nodes.values() if fields.get("label")])
     nodes = {}
     for node, fields in network.nodes.items():
         place = f"{network.name}, node {excerpt(node)}"
@@ -108,7 +135,7 @@ def _nodes(network: Network, attributes: "_Attributes") -> dict[str, Node]:
             split_aliases(attributes.first("aliases", fields), place),
             cell_text(attributes.first("description", fields), place),
         )
-    nameless = [key for key, node in nodes.items() if node.name == key and key.isdecimal()]
+    nameless = [key for key, node in nodes.items() if node.name == key and _NUMBER.fullmatch(key)]
     if nameless and 2 * len(nameless) <= len(nodes):  # Where most names are ids, another warning says so.
         examples = ", ".join(map(excerpt, nameless[:3]))
         logger.warning(f"{network.name}: some nodes have only a number for a name, such as {examples}. Name them.")
@@ -130,7 +157,8 @@ class _Attributes:
         return [values[at] for at in positions if not is_blank(values[at])]
 
     def first(self, role: str, fields: Fields) -> Any:
-        return next(iter(self.values(role, fields)), None)
+        value = next(iter(self.values(role, fields)), None)
+        return value[-1] if isinstance(value, OverTime) else value
 
 
 def _id(node: Any) -> str | None:

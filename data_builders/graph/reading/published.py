@@ -66,18 +66,20 @@ KNOWN_EDGES = (
         marks=("srcid", "tgtid", "description"),
         columns={"head": ["srcid"], "tail": ["tgtid"], "sentence": ["description"]},
     ),
+    KnownEdges("APOC with types", marks=("startid", "endid", "typelabel")),
     KGTK,
 )
 KNOWN_NODES = (
     KnownTable("PrimeKG", marks=("nodeindex", "nodename"), columns={"id": ["nodeindex"]}),
     # Its edges join the entities' names, and not their ids.
     KnownTable("GraphRAG", marks=("title|name", "description", "humanreadableid|textunitids"), columns={"id": []}),
+    KnownTable("Gremlin CSV", marks=("id", "label")),  # A header, even with no column of names.
 )
-# The file of edges and the file of nodes in a tool's output folder, as glob patterns.
+# The file of edges in a tool's output folder, and then what its file of nodes may be called, as glob patterns.
 KNOWN_FOLDERS = (
     ("relationships.parquet", "entities.parquet"),
     ("create_final_relationships.parquet", "create_final_entities.parquet"),
-    ("graph_chunk_entity_relation.graphml", None),
+    ("graph_chunk_entity_relation.graphml",),
     ("hetionet-*-edges.sif*", "hetionet-*-nodes.tsv*"),
-    ("edges.csv*", "nodes.csv*"),
+    ("edges.csv*", "nodes.csv*", "vertices.csv*"),
 )

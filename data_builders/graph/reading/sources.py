@@ -4,21 +4,23 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.graph.reading import conceptnet
 from tellapart.data_builders.graph.reading.collector import ID_LIKE, EdgeCollector
 from tellapart.data_builders.graph.reading.ddb import is_ddb, read_ddb
-from tellapart.data_builders.graph.reading.edge_tables import read_edges
-from tellapart.data_builders.graph.reading.network_files import read_json_network, read_xml_network
+from tellapart.data_builders.graph.reading.edge_tables import open_edges, read_edges
+from tellapart.data_builders.graph.reading.network_files import is_apoc_table, read_apoc_table, read_json_network
 from tellapart.data_builders.graph.reading.networks import from_networkx, read_network
 from tellapart.data_builders.graph.reading.node_tables import read_nodes
 from tellapart.data_builders.graph.reading.obo import is_obo, read_obo
 from tellapart.data_builders.graph.reading.openke import openke_files, read_openke
 from tellapart.data_builders.graph.reading.published import EXPORTED_STARTS, KNOWN_FOLDERS
 from tellapart.data_builders.graph.reading.rdf import is_rdf, read_rdf
+from tellapart.data_builders.graph.reading.xml_networks import read_xml_network
 from tellapart.data_builders.graph.triples import Triples
 from tellapart.storage.downloads import download
 from tellapart.storage.errors import InputError
@@ -116,9 +118,9 @@ def read_triples(
 
 def _files_of(path: Path, nodes: Path | None) -> tuple[Path, Path | None]:
     """The edges and the nodes in a tool's output folder. Any other path stays as it is."""
-    for edges_pattern, nodes_pattern in KNOWN_FOLDERS if path.is_dir() else ():
+    for edges_pattern, *nodes_patterns in KNOWN_FOLDERS if path.is_dir() else ():
         for edges in sorted(path.glob(edges_pattern)):
-            return edges, nodes or (min(path.glob(nodes_pattern), default=None) if nodes_pattern else None)
+            return edges, nodes or min(chain(*map(path.glob, nodes_patterns)), default=None)
     return path, nodes
 
 
@@ -127,7 +129,7 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
     if hasattr(source, "is_multigraph"):
         return read_network(from_networkx(source), options.columns, nodes is None)
     if not isinstance(source, Path | Contents):
-        return read_edges(source, options)
+        return _read_table(source, nodes, options)
     if isinstance(source, Path) and (files := openke_files(source)):
         return read_openke(files, options.encoding)
     contents = _contents(source, options) if isinstance(source, Path) else source
@@ -149,7 +151,16 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
     is_table = nodes or options.sheet or by_number or options.columns.keys() & {"head", "tail"}
     if not is_table and (network := read_json_network(contents)):
         return read_network(network, options.columns, True)
-    return read_edges(contents, options)
+    return _read_table(contents, nodes, options)
+
+
+def _read_table(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollector:
+    table = open_edges(source, options)
+    first = next(table.rows)
+    table = replace(table, rows=chain([first], table.rows))
+    if is_apoc_table(first.header) and not options.columns.keys() & {"head", "tail"}:
+        return read_network(read_apoc_table(table), options.columns, nodes is None)
+    return read_edges(table, options)
 
 
 def check_preset(preset: str) -> None:

@@ -121,13 +121,50 @@ def test_header_like_words_among_the_facts_are_not_a_header(saved):
     assert len(read_triples(saved(ROWS + "head,makes,tail\n" + ROWS)).heads) == 7
 
 
-def test_an_unknown_header_is_pointed_out(saved, caplog):
-    path = saved("von,Art,nach\n" + ROWS)
-    read_triples(path)
-    assert "row 1" in caplog.text
-    assert "--header-row 1" in caplog.text
-    options = TableOptions(columns={"head": "von", "relation": "Art", "tail": "nach"})
-    assert edges(read_triples(path, options=options)) == FACTS
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("von,Art,nach", ROWS),
+        ("Entity,Relation,Entity", ROWS),
+        ("animal,habit,honey", ROWS * 4),
+        ("von,Art,nach,Gewicht", ROWS.replace("\n", ",2\n")),
+    ],
+    ids=lambda _: "",
+)
+def test_a_first_row_that_could_be_a_header_is_refused_until_a_flag_decides(saved, header, rows):
+    path, by_number = saved(f"{header}\n{rows}"), {"head": "1", "relation": "2", "tail": "3"}
+    for columns in ({}, by_number):
+        with pytest.raises(InputError, match="row 1: .* a header or a fact.*--header-row 1 .*--header-row 0"):
+            read_triples(path, options=TableOptions(columns))
+    assert set(edges(read_triples(path, options=TableOptions(by_number, header_row=1)))) == set(FACTS)
+    assert edges(read_triples(path, options=TableOptions(by_number, header_row=0)))[0] == tuple(header.split(",")[:3])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "bee,makes,honey\nbear,eats,honey\nbear,eats,bee",
+        "bee,makes,honey,2\ncow,eats,hay,1",
+        "0,1,2\nbee,makes,honey\ncow,eats,hay",
+    ],
+)
+def test_a_first_row_that_shows_itself_a_fact_needs_no_flag(saved, rows):
+    assert edges(read_triples(saved(rows)))[0] == FACTS[1]
+
+
+def test_a_usual_header_is_no_fact_even_where_the_flag_says_there_is_none(saved):
+    with pytest.raises(InputError, match="is a header. Leave out --header-row 0"):
+        read_triples(saved("head,relation,tail\n" + ROWS), options=TableOptions(header_row=0))
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_stray_quote_swallows_no_facts(saved, separator):
+    path = saved('head,relation,tail\nsign,says,"Stop\nbee,makes,honey\nnail,measures,2"\n'.replace(",", separator))
+    with pytest.raises(InputError, match="row 2: .* looks like a whole row.*--literal-quotes"):
+        read_triples(path)
+    assert edges(read_triples(path, options=TableOptions(literal_quotes=True)))[1] == FACTS[1]
+    path = saved('head,relation,tail\nsign,says,"Stop\nlook, listen, go"\n'.replace(",", separator, 4))
+    assert edges(read_triples(path)) == [("sign", "says", "Stop look, listen, go")]
 
 
 def test_a_table_of_two_columns_gets_one_relation(saved, caplog):
@@ -183,6 +220,13 @@ def test_ids_take_names_from_a_second_table_and_namesakes_stay_apart(saved, head
         assert triples.heads.tolist() == [1, 0]
         assert triples.aliases == [(1, "Hg"), (1, "quicksilver")]
         assert triples.descriptions == {0: "a planet", 1: "a metal"}
+
+
+def test_one_id_in_two_of_neo4js_id_spaces_is_refused(saved):
+    header = ":START_ID(Person),:END_ID(Film),:TYPE\n"
+    assert len(read_triples(saved(header + "1,2,MADE\n")).heads) == 1
+    with pytest.raises(InputError, match='"2" is in both Film and Person'):
+        read_triples(saved(header + "1,2,MADE\n2,3,MADE\n"))
 
 
 def test_neo4j_labels_are_not_names(saved):
