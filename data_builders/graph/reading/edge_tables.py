@@ -3,17 +3,23 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile, islice, product
 
-from tellapart.data_builders.graph.reading.collector import DEFAULT_RELATION, EdgeCollector
+from tellapart.data_builders.graph.reading.collector import DEFAULT_RELATION, EdgeCollector, Node
 from tellapart.data_builders.graph.reading.conceptnet import ORIGINAL_RELATIONS
 from tellapart.data_builders.graph.reading.kgtk import kgtk_options, read_kgtk
 from tellapart.data_builders.graph.reading.node_tables import graph_header_key
-from tellapart.data_builders.graph.reading.published import EXPORTED, EXPORTED_STARTS, KGTK, KNOWN_EDGES
+from tellapart.data_builders.graph.reading.published import (
+    EXPORTED,
+    EXPORTED_NAMESAKES,
+    EXPORTED_STARTS,
+    KGTK,
+    KNOWN_EDGES,
+)
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import Row, excerpt, is_blank
+from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, recognise, show_columns
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.reader import PYTHON_ROWS, Table, TableOptions, open_table
@@ -80,9 +86,9 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
     if not sample[0].header and table.unit == "row":
         sample = _without_title(table, sample)
     rows: Iterable[Row] = chain(sample, table.rows)
-    if known is EXPORTED:
-        rows = (Row(it.number, it.header, [*map(without_guard, it.cells)]) for it in rows)
     collector = EdgeCollector(table.name, table.unit)
+    if known is EXPORTED:
+        rows = _as_before_export(table, rows, collector)
     collector.relation_words = known.relations if known else {}
     layouts: dict[tuple[str, ...], list[list[int]]] = {}
     header, width, plain = None, 0, None
@@ -116,6 +122,21 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
         if citation:
             collector.cite(_citation(row, citation))
     return collector
+
+
+def _as_before_export(table: Table, rows: Iterable[Row], collector: EdgeCollector) -> Iterator[Row]:
+    """Cells lose their guard against spreadsheets, and a node that shares its name gets an id."""
+    for row in rows:
+        cells = [*map(without_guard, row.cells)]
+        for end, column in EXPORTED_NAMESAKES.items():
+            if column in row.header and end in row.header:
+                at, place = row.header.index(end), table.place(row.number)
+                if (number := cell_text(row.cell(row.header.index(column)), place)) and not is_blank(row.cell(at)):
+                    name = cell_text(cells[at], place)
+                    cells[at] = f"{name}\t{number}"  # No name holds a tab.
+                    collector.nodes = collector.nodes or {}
+                    collector.nodes[cells[at]] = Node(name)
+        yield Row(row.number, row.header, cells)
 
 
 def _without_title(table: Table, sample: list[Row]) -> list[Row]:

@@ -37,6 +37,8 @@ KGTK = KnownEdges(
     columns={"head": ["node1"], "tail": ["node2"], "relation": ["relation|predicate|relationship", "label"]},
 )
 EXPORTED_HEADER = ("head", "relation", "tail", "weight", "source")
+# Where nodes share a name, these columns number all but the first of them.
+EXPORTED_NAMESAKES = {"head": "head_number", "tail": "tail_number"}
 EXPORTED_STARTS = (",".join(EXPORTED_HEADER).encode(), b"@prefix node: <urn:tellapart:")
 EXPORTED = KnownEdges(
     "tellapart export",

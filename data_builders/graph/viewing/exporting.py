@@ -6,6 +6,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 from urllib.parse import quote
@@ -16,7 +17,7 @@ from tellapart.data_builders.graph.editing.stored import stored_triples
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.graph.opening import GraphLike, open_graph
 from tellapart.data_builders.graph.reading.node_tables import split_aliases
-from tellapart.data_builders.graph.reading.published import EXPORTED_HEADER
+from tellapart.data_builders.graph.reading.published import EXPORTED_HEADER, EXPORTED_NAMESAKES
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output, replacing_file
 from tellapart.storage.printable import printable
@@ -103,7 +104,6 @@ class _Whole:
             "aliases": lambda: triples.aliases,
             "definitions": lambda: any(definition for _, _, definition in self.nodes()),
             "nodes without facts": lambda: (offsets[1:] == offsets[:-1]).any(),
-            "distinct nodes of one name": lambda: len(set(self.names)) < len(self.names),
             "weights": lambda: (triples.weights != 1).any(),
             "sources": lambda: len(self.citations) > 1,
             "sentences": lambda: triples.sentences,
@@ -113,12 +113,16 @@ class _Whole:
 
 def _write_csv(whole: _Whole, file: TextIO) -> None:
     names, relations, citations = (list(map(with_guard, it)) for it in (whole.names, whole.relations, whole.citations))
-    writer, width = csv.writer(file, lineterminator="\n"), len(EXPORTED_HEADER) + bool(whole.triples.sentences)
-    writer.writerow([*EXPORTED_HEADER, "wording"][:width])
-    writer.writerows(
-        (names[head], relations[relation], names[tail], weight, citations[cited], with_guard(sentence))[:width]
-        for head, relation, tail, weight, cited, sentence in whole.edges()
-    )
+    numbers, seen = [], Counter[str]()
+    for name in whole.names:
+        seen[name] += 1
+        numbers.append(seen[name] if seen[name] > 1 else "")
+    is_used = [True] * len(EXPORTED_HEADER) + [bool(whole.triples.sentences)] + [any(numbers)] * 2
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(compress([*EXPORTED_HEADER, "wording", *EXPORTED_NAMESAKES.values()], is_used))
+    for head, relation, tail, weight, cited, sentence in whole.edges():
+        fact = (names[head], relations[relation], names[tail], weight, citations[cited], with_guard(sentence))
+        writer.writerow(compress((*fact, numbers[head], numbers[tail]), is_used))
 
 
 def _write_graphml(whole: _Whole, file: TextIO) -> None:
@@ -204,7 +208,7 @@ class _Format(NamedTuple):
 
 
 _FORMATS = {
-    ".csv": _Format(_write_csv, ("aliases", "definitions", "nodes without facts", "distinct nodes of one name")),
+    ".csv": _Format(_write_csv, ("aliases", "definitions", "nodes without facts")),
     ".graphml": _Format(_write_graphml),
     ".ttl": _Format(_write_turtle, ("weights", "sources", "sentences")),
 }

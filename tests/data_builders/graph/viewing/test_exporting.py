@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 import rdflib
 
-from support.files import aliases_of, descriptions_of, facts_of, save
+from support.files import aliases_of, descriptions_of, edges_of, facts_of, save
 from support.running import run_cli
 from tellapart import InputError, compile_graph, export_graph
 from tellapart.data_builders.graph.editing.stored import stored_triples
@@ -51,6 +51,14 @@ def test_an_exported_graph_compiles_to_the_same_facts(tmp_path, seed, suffix):
     if suffix != "ttl":
         assert weights_and_sentences(again) == weights_and_sentences(first)
         assert all(source in facts_of(again)[fact] for fact, source in facts.items() if source and "; " not in source)
+
+
+def test_two_nodes_of_one_name_stay_apart_in_a_csv_file(tmp_path):
+    graph = nx.DiGraph([(1, "Sun", {"relation": "orbits"}), ("thermometer", 2, {"relation": "holds"})])
+    nx.set_node_attributes(graph, {1: "Mercury", 2: "Mercury"}, "name")
+    again = stored_triples(compile_graph(export_graph(graph, tmp_path / "out.csv"), tmp_path / "again"))
+    assert edges_of(again) == [("Mercury", "orbits", "Sun"), ("thermometer", "holds", "Mercury")]
+    assert not set(again.heads) & set(again.tails)
 
 
 def test_no_text_in_a_csv_file_starts_a_formula(tmp_path):
