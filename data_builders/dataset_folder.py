@@ -1,7 +1,7 @@
 """Reading and writing a dataset folder."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -83,6 +83,18 @@ class DatasetFolder:
             wanted = split == "validation"
             return take_rows(rows, [(digest in self._held_out) == wanted for digest in row_digests(rows)])
         return self.stored(split)
+
+    def unseen(self, split: str, trained: Container[str] = ()) -> "Dataset":
+        """The split less the questions of train, and those whose digests are in `trained`. A benchmark's is whole."""
+        rows = self.split(split)
+        if self.manifest.questions.benchmark:
+            return rows
+        train = set(row_digests(self.split("train"))) if "train" in self.stored_splits else set()
+        kept = [digest not in train and digest not in trained for digest in row_digests(rows)]
+        if all(kept):
+            return rows
+        logger.warning(f"{kept.count(False):,} questions of {split} are also training questions, and are not scored.")
+        return take_rows(rows, kept)
 
     @property
     def holds_out(self) -> bool:

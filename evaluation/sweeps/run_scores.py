@@ -39,7 +39,7 @@ def score_run(folder: Path, dataset: DatasetFolder, saved: Path, plan: str) -> d
 def _answers(model: ModelFolder, dataset: DatasetFolder) -> dict[str, Any]:
     loaded, answers = model.load(processes().device), {}
     for split in dataset.evaluation_splits:
-        rows = dataset.split(split)
+        rows = dataset.unseen(split, model.trained_questions)
         rows = take_rows(rows, [label >= 0 for label in column(rows, "label")])
         if len(rows):
             answers[split] = {

@@ -31,7 +31,7 @@ _MADE_BY = {
 class ChoiceTask(Task):
     @classmethod
     def prepare(cls, recipe: Recipe, dataset: DatasetFolder, sources: Sources) -> Self:
-        train = _labelled(dataset, "train")
+        train = _labelled(dataset.split("train"), "train")
         if train is None:
             raise InputError(
                 f"No training question of {dataset.name} has an answer. See `tellapart check` on its file."
@@ -46,7 +46,8 @@ class ChoiceTask(Task):
         if asked or "explanation" in recipe.fields.get("knowledge", ()):
             train, facts["explanation_protocol"] = _without_leaks(train, dataset, recipe.run.explanation_protocol)
         train = sample_rows(train, recipe.run.max_train_questions)
-        validation = _labelled(dataset, "validation")
+        earlier = ModelFolder(sources.init_from).trained_questions if sources.init_from else ()
+        validation = _labelled(dataset.unseen("validation", earlier), "validation")
         if recipe.fields.get("oracle"):
             for split, rows in (("train", train), ("validation", validation)):
                 warn_of_blank_references(column(rows, "reference_explanation") if rows else [], split)
@@ -123,8 +124,7 @@ def _without_leaks(train: Dataset, dataset: DatasetFolder, asked: Protocol | Non
     return take_rows(train, unseen), "disjoint"
 
 
-def _labelled(dataset: DatasetFolder, split: str) -> Dataset | None:
-    rows = dataset.split(split)
+def _labelled(rows: Dataset, split: str) -> Dataset | None:
     labelled = [label >= 0 for label in column(rows, "label")]
     if not all(labelled):
         logger.warning(f"{labelled.count(False):,} questions of {split} have no answer, and are left out.")
