@@ -1,6 +1,6 @@
 """What tellapart adds to `TrainingArguments`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
 from transformers import TrainingArguments
@@ -23,7 +23,8 @@ class TellapartArguments(TrainingArguments):
         backbone_dropout: Replaces the backbone's own rates while it trains. At 0, a CPU step is an eighth faster.
         withhold_knowledge: The share of training questions in which some or all choices lose their knowledge.
         early_stopping_patience: Stop after this many evaluations without a better one; 0 never does.
-        save_steps: Steps between the checkpoints that come on top of those at each evaluation.
+        save_minutes: A checkpoint is written at each evaluation, and whenever the last one is this old.
+        save_steps: Steps between further checkpoints.
     """
 
     new_layers_learning_rate: float = 1e-3
@@ -35,6 +36,7 @@ class TellapartArguments(TrainingArguments):
     early_stopping_patience: int = 0
     withhold_knowledge: float = 0.0
     int8_frozen_layers: bool = False
+    save_minutes: float = 15.0
 
     if TYPE_CHECKING:  # Stock fields that are read and then set below.
         train_sampling_strategy: str = "random"
@@ -52,6 +54,8 @@ class TellapartArguments(TrainingArguments):
             raise ValueError(f"backbone_dropout is {self.backbone_dropout}. Give at least 0 and less than 1.")
         if not 0 <= self.withhold_knowledge <= 1:
             raise ValueError(f"withhold_knowledge is {self.withhold_knowledge}. Give a share from 0 to 1.")
+        if not self.save_minutes > 0:
+            raise ValueError(f"save_minutes is {self.save_minutes}. Give a number above 0, or --save_strategy no.")
         refuse_unusable(vars(self), IN_ANY_TRAINER)
         if self.train_sampling_strategy == "group_by_length":  # Ours does that, and the stock one cannot measure rows.
             self.train_sampling_strategy = "random"
@@ -68,6 +72,14 @@ class TellapartArguments(TrainingArguments):
         super().__post_init__()
         # Inputs are ragged, so DataParallel cannot split them; several GPUs take `accelerate launch`.
         self._n_gpu = min(self.n_gpu, 1)
+
+    @classmethod
+    def _of(cls, args: TrainingArguments) -> "TellapartArguments":
+        """Stock arguments have one learning rate, which then holds for the new layers too."""
+        if isinstance(args, cls):
+            return args
+        stock = {it.name: getattr(args, it.name) for it in fields(TrainingArguments) if it.init}
+        return cls(**stock, new_layers_learning_rate=args.learning_rate)
 
     @property
     def effective_batch_size(self) -> int:

@@ -21,8 +21,8 @@ from tellapart.trainers.tasks.task import Task
 _OPERATIONAL = (
     *("per_device_", "gradient_accumulation_steps", "activation_checkpointing", "gradient_checkpointing"),
     *("bf16", "fp16", "tf32", "int8_frozen_layers", "use_cpu", "torch_compile", "ddp_", "dataloader_"),
-    *("save_steps", "save_total_limit", "log_", "logging_", "report_to", "run_name", "project", "disable_tqdm"),
-    *("push_to_hub", "hub_"),
+    *("log_", "logging_", "report_to", "run_name", "project", "disable_tqdm"),
+    *("save_steps", "save_minutes", "save_total_limit", "push_to_hub", "hub_"),
 )
 _PACKAGES = ("tellapart", "torch", "transformers", "torch-geometric", "datasets", "accelerate", "peft")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PrinterCallback, ProgressCallback, TrainerState
+from transformers import PrinterCallback, ProgressCallback, TrainerState, TrainingArguments
 
 from tellapart.inference.int8_layers import is_fast_at_int8
 from tellapart.modeling.choice_scoring import mean_over_labelled
@@ -42,18 +42,22 @@ class TellapartTrainer(PatchedTrainer):
     def __init__(
         self,
         model: nn.Module,
-        args: TellapartArguments,
+        args: TrainingArguments,
         *,
         processing_class: Any,
         dataset_folder: str | Path | None = None,
         **kwargs: Any,
     ) -> None:
+        args = TellapartArguments._of(args)
         refuse_unusable(vars(args), self.limits)
         self.dataset_folder = dataset_folder
         prepare_backbone(model, args)
         kwargs.setdefault("data_collator", processing_class)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         self.model_accepts_loss_kwargs = False
+        for part in model.modules():  # Code that an earlier release stored asks the Hub for kernels.
+            if getattr(part, "use_kernels", False):
+                part.use_kernels = False
         trainable = [value for name, value in model.named_parameters() if value.requires_grad and in_backbone(name)]
         self._freezer = FreezeEncoder(trainable)
         for stock in (PrinterCallback, ProgressCallback):
@@ -80,6 +84,10 @@ class TellapartTrainer(PatchedTrainer):
             f"world size {self.args.world_size}, device {self.args.device}, {self.precision}, "
             f"effective batch {self.effective_batch_size} ({self.args.train_batch_size} at a time on each device)"
         )
+        if last and last.is_unscored and self.args.eval_strategy != "no":
+            with self._saving_time():
+                self._score_checkpoint(last)
+            last = last._replace(is_last=self.control.should_training_stop)
         if last and last.is_last:
             logger.info(f"Training had already finished, at step {last.step}.")
             self.state = TrainerState.load_from_json(last.path / "trainer_state.json")
@@ -99,6 +107,7 @@ class TellapartTrainer(PatchedTrainer):
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if hasattr(self.processing_class, "whole_lengths"):  # The first release's stored code has none.
             warn_of_cuts(self.processing_class, self.train_dataset)
+        self._saved_step = None
         try:
             with self._saving_time():
                 output = super().train(*args, **kwargs)

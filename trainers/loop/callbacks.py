@@ -5,6 +5,7 @@ import math
 import time
 from typing import Any
 
+from accelerate.utils import broadcast_object_list
 from torch import nn
 from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState
@@ -16,6 +17,7 @@ from tellapart.trainers.arguments import TellapartArguments
 logger = logging.getLogger(__name__)
 
 _STEPS_BEFORE_ESTIMATE = 10
+_STEPS_BETWEEN_CLOCK_READINGS = 10  # Agreeing on the time makes every process wait for its device.
 
 
 def validation_scores(args: TellapartArguments, state: TrainerState) -> list[float]:
@@ -39,14 +41,26 @@ class FreezeEncoder(TrainerCallback):
 
 
 class SaveAndStop(TrainerCallback):
-    """Checkpoints at every evaluation and every `save_steps`; stops early, and on a loss that is not finite."""
+    """Checkpoints at every evaluation and by the clock; stops early, and on a loss that is not finite."""
+
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self._last_save = time.monotonic()
+
+    on_save = on_train_begin
 
     def on_step_end(self, args: TellapartArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        if args.save_strategy == "epoch":
-            # An epoch's last step is saved after its evaluation, which a resumed run would otherwise skip.
-            ends_epoch = float(state.epoch).is_integer() or control.should_training_stop
-            control.should_save = state.global_step % state.save_steps == 0 and not ends_epoch
-        control.should_log |= control.should_save  # Logging checks the loss, so no ruined weights are saved.
+        # An epoch's last step is saved with its evaluation, which a resumed run would otherwise skip.
+        ends_epoch = float(state.epoch).is_integer() or control.should_training_stop
+        if args.save_strategy in ("epoch", "steps") and not ends_epoch:
+            control.should_save |= self._is_time(args, state) or state.global_step % state.save_steps == 0
+        # Logging checks the loss, so no ruined weights are saved.
+        control.should_log |= control.should_save or control.should_evaluate
+
+    def _is_time(self, args: TellapartArguments, state: TrainerState) -> bool:
+        if state.global_step % _STEPS_BETWEEN_CLOCK_READINGS:
+            return False
+        # The main process's clock decides, since a process that saved alone would wait for ever.
+        return broadcast_object_list([time.monotonic() - self._last_save >= 60 * args.save_minutes])[0]
 
     def on_epoch_end(self, args: TellapartArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         control.should_log = True

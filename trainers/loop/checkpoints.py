@@ -20,6 +20,7 @@ class Checkpoint(NamedTuple):
     path: Path
     step: int
     is_last: bool  # Training ended here, at its last step or early.
+    is_unscored: bool  # The evaluation that was due here never ended.
 
 
 def check_ours(folder: Path) -> None:
@@ -49,18 +50,18 @@ def mark_cut_off(checkpoint: Path) -> None:
     (checkpoint / _WHOLE).unlink(missing_ok=True)
 
 
-def mark_whole(checkpoint: Path, is_last: bool) -> None:
+def mark_whole(checkpoint: Path, is_last: bool, is_unscored: bool) -> None:
     files = [path for path in checkpoint.iterdir() if path.is_file()]
     sizes, sums = {it.name: it.stat().st_size for it in files}, {it.name: checksum(it, sampled=True) for it in files}
-    write_json(checkpoint / _WHOLE, {"is_last": is_last, "sizes": sizes, "checksums": sums})
+    write_json(checkpoint / _WHOLE, {"is_last": is_last, "is_unscored": is_unscored, "sizes": sizes, "checksums": sums})
 
 
 def last_checkpoint(folder: Path) -> Checkpoint | None:
     """The latest checkpoint whose save finished."""
+    marks = {path: read_json(path / _WHOLE) for path in folder.glob("checkpoint-*") if _is_whole(path)}
     found = [
-        Checkpoint(path, int(path.name.removeprefix("checkpoint-")), read_json(path / _WHOLE)["is_last"])
-        for path in folder.glob("checkpoint-*")
-        if _is_whole(path)
+        Checkpoint(path, int(path.name.removeprefix("checkpoint-")), mark["is_last"], mark.get("is_unscored", False))
+        for path, mark in marks.items()
     ]
     return max(found, key=lambda checkpoint: checkpoint.step, default=None)
 

@@ -6,7 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.utils.data import Sampler
-from transformers import Trainer
+from transformers import Trainer, TrainerState
+from transformers.trainer import SCHEDULER_NAME, TRAINER_STATE_NAME
+from transformers.trainer_callback import ExportableState
 from transformers.trainer_utils import rotate_checkpoints
 
 from tellapart.inference.batching import token_counts
@@ -17,6 +19,8 @@ from tellapart.trainers.loop.sampler import LengthGroupedOrder
 
 class PatchedTrainer(Trainer):
     """The stock trainer with its own order of examples, exact counts for the loss, and whole checkpoints."""
+
+    _saved_step: int | None = None
 
     def count_items(self, labels: Tensor) -> Tensor:
         """How many terms the model's loss is the mean of."""
@@ -52,6 +56,21 @@ class PatchedTrainer(Trainer):
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
         return LengthGroupedOrder(lengths, self.args.effective_batch_size, seed, lambda: int(self.state.epoch or 0))
 
+    def _evaluate(self, trial: Any, *args: Any, **kwargs: Any) -> dict[str, float]:
+        # The stock loop saves afterwards, so a failure here would cost every step since the last checkpoint.
+        if self.control.should_evaluate and self.args.save_strategy in ("epoch", "steps"):
+            self._save_checkpoint(self.model_wrapped, trial)
+        return super()._evaluate(trial, *args, **kwargs)
+
+    def _score_checkpoint(self, checkpoint: checkpoints.Checkpoint) -> None:
+        """Make up for the evaluation that was cut off. The stock loop would go on without it."""
+        self.state = TrainerState.load_from_json(checkpoint.path / TRAINER_STATE_NAME)
+        self._load_weights(checkpoint.path)
+        self._load_rng_state(str(checkpoint.path))
+        self.control.should_training_stop, self._saved_step = checkpoint.is_last, checkpoint.step
+        self._determine_best_metric(self.evaluate(), None)
+        self._save_checkpoint(self.model_wrapped, None)
+
     def _save_checkpoint(self, model: nn.Module, trial: Any) -> None:
         path = Path(self.args.output_dir) / f"checkpoint-{self.state.global_step}"
         if self.args.should_save:
@@ -60,11 +79,30 @@ class PatchedTrainer(Trainer):
         limit, self.args.save_total_limit = self.args.save_total_limit, None
         try:
             with writing(path, Exception):
-                super()._save_checkpoint(model, trial)
+                if self._saved_step == self.state.global_step:
+                    self._save_all_but_weights(path)
+                else:
+                    super()._save_checkpoint(model, trial)
         finally:
             self.args.save_total_limit = limit
+        self._saved_step = self.state.global_step
         self.accelerator.wait_for_everyone()  # Each rank saves its own random state.
         if self.args.should_save:
-            checkpoints.mark_whole(path, is_last=self.control.should_training_stop)
-            best = self.state.best_model_checkpoint
-            rotate_checkpoints(output_dir=self.args.output_dir, save_total_limit=limit, best_model_checkpoint=best)
+            checkpoints.mark_whole(path, self.control.should_training_stop, is_unscored=self.control.should_evaluate)
+            if not self.control.should_evaluate:
+                best = self.state.best_model_checkpoint
+                rotate_checkpoints(output_dir=self.args.output_dir, save_total_limit=limit, best_model_checkpoint=best)
+
+    def _save_all_but_weights(self, path: Path) -> None:
+        """What an evaluation can have changed since the same step was saved."""
+        if self.state.best_global_step == self.state.global_step:
+            self.state.best_model_checkpoint = str(path)
+        if not self.args.save_only_model:
+            self._save_rng_state(str(path))
+            if self.args.should_save and self.lr_scheduler:
+                torch.save(self.lr_scheduler.state_dict(), path / SCHEDULER_NAME)
+        if self.args.should_save:
+            for it in (*self.callback_handler.callbacks, self.control):
+                if isinstance(it, ExportableState):
+                    self.state.stateful_callbacks[type(it).__name__] = it.state()
+            self.state.save_to_json(str(path / TRAINER_STATE_NAME))

@@ -17,5 +17,4 @@ max_grad_norm: 1.0
 freeze_layers: 2
 freeze_embeddings: true
 backbone_dropout: 0
-save_steps: 500
 logging_steps: 100
