@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,6 @@ logger = logging.getLogger(__name__)
 _DEFAULTS: dict[str, Any] = {
     "eval_strategy": "epoch",
     "save_strategy": "epoch",
-    "save_steps": 200,
     "save_total_limit": 2,
     "logging_steps": 20,
     "report_to": "none",
@@ -42,6 +42,7 @@ def make_arguments(recipe: Recipe, folder: Path, examples: int, best_by: str | N
         fields["bf16"] = is_fast_at_bf16(fields.get("use_cpu", False))
     batch_size = _effective_batch_size(recipe)
     fields |= _stretched_for_small_data(recipe, fields, math.ceil(examples / batch_size))
+    fields.setdefault("save_steps", 200 if fields["save_strategy"] == "steps" else sys.maxsize)  # The clock decides.
     if best_by is None:
         for name, value in recipe.overrides.items():
             if name.startswith(_FOR_VALIDATION) and value not in (None, 0, "no"):
@@ -51,7 +52,13 @@ def make_arguments(recipe: Recipe, folder: Path, examples: int, best_by: str | N
         args = TellapartArguments(output_dir=str(folder), **fields)
     except ValueError as error:
         raise InputError(str(error)) from error
+    if fields.get(args.mixed_precision) is False:  # The stock arguments heed a true flag, and else the launcher.
+        args.mixed_precision = "no"
     _share_batch(args, batch_size, fields)
+    if args.dataloader_num_workers and not args.dataloader_prefetch_factor:
+        # The loop takes all parts of a batch at once, so the workers must stay a whole batch ahead.
+        parts = math.ceil(args.gradient_accumulation_steps / args.dataloader_num_workers)
+        args.dataloader_prefetch_factor = max(parts, 2)
     _check(args, best_by)
     return args
 

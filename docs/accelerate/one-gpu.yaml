@@ -2,5 +2,5 @@ compute_environment: LOCAL_MACHINE
 distributed_type: "NO"
 num_machines: 1
 num_processes: 1
-mixed_precision: bf16
+mixed_precision: "no"  # tellapart then picks bf16 if the card has it.
 use_cpu: false

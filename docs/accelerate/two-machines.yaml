@@ -6,5 +6,5 @@ num_processes: 8
 main_process_port: 29500
 rdzv_backend: static
 same_network: true
-mixed_precision: bf16
+mixed_precision: "no"  # tellapart then picks bf16 if the card has it.
 use_cpu: false

@@ -11,6 +11,7 @@ no_repeat_ngram_size: 8  # not given
 
 batch_size: 32
 per_device_train_batch_size: 32  # not given; it changes only memory and speed
+dataloader_num_workers: 2  # They prepare the next batch while the GPU works.
 num_train_epochs: 10
 optimizer: adamw
 learning_rate: 5e-5  # one of the three that the paper searches; its pick is not given

@@ -8,6 +8,7 @@ max_validation_questions: 2000  # not given
 
 batch_size: 32
 per_device_train_batch_size: 32  # not given; it changes only memory and speed
+dataloader_num_workers: 2  # They prepare the next batch while the GPU works.
 num_train_epochs: 10
 optimizer: adamw
 learning_rate: 1e-5  # one of the three that the paper searches; its pick is not given

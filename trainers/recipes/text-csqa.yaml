@@ -13,6 +13,7 @@ mlp_dropout: 0.2
 
 batch_size: 128
 per_device_train_batch_size: 16  # not given; it changes only memory and speed
+dataloader_num_workers: 2  # They prepare the next batch while the GPU works.
 num_train_epochs: 22
 freeze_encoder_epochs: 2
 early_stopping_patience: 8

@@ -7,14 +7,17 @@ import yaml
 
 from support.cpace import quick_cpace, write_concept_data
 from support.running import QUICK
-from support.training import weights_of
+from support.training import same_weights, weights_of
 from tellapart import QuestionsBuilder, RetrievalSettings, compile_graph, sweep, train
 from tellapart.cli.main import _parse
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.trainers.recipes.notes import RecipeNotes, warn_of_other_data
 from tellapart.trainers.recipes.recipe import read_recipe, shipped_recipes
+from tellapart.trainers.schedule import make_arguments
 from tellapart.trainers.sweeps.grid import read_grid, shipped_grids
+from tellapart.trainers.tasks.task import Sources
+from tellapart.trainers.training import plan_training
 
 SHORT = {"max_steps": 2, "per_device_train_batch_size": 4}
 
@@ -44,6 +47,27 @@ def test_every_recipe_trains(recipe, dataset, world, backbone, tmp_path):
     out = train(recipe, dataset, tmp_path / "out", **tiny(recipe, world, backbone))
     assert ModelFolder(out).manifest.training.steps == 2
     assert all(weights.isfinite().all() for weights in weights_of(out).values())
+
+
+@pytest.mark.parametrize("name", ["dcrn-csqa", "dcrn-medqa", "text-qasc", "recognizer-cpace", "generator-cpace"])
+def test_in_the_papers_recipes_workers_prepare_a_whole_batch_ahead(name, tmp_path):
+    args = make_arguments(plan_training(name, Sources(), {}).final, tmp_path, 10_000, "loss")
+    assert args.dataloader_num_workers > 0
+    assert args.dataloader_num_workers * args.dataloader_prefetch_factor >= args.gradient_accumulation_steps
+
+
+def test_workers_change_no_weight(dataset, world, backbone, tmp_path):
+    fields = tiny("dcrn-csqa", world, backbone) | {"backbone": backbone("bert", True), "max_steps": 12}
+    fields |= {"freeze_encoder_epochs": 0}
+    alone = train("dcrn-csqa", dataset, tmp_path / "alone", dataloader_num_workers=0, **fields)
+    assert same_weights(train("dcrn-csqa", dataset, tmp_path / "helped", **fields), alone)
+
+
+@pytest.mark.parametrize(("given", "precision"), [({"bf16": False}, "fp32"), ({}, "bf16")])
+def test_a_flag_overrules_the_launchers_precision(given, precision, world, backbone, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "bf16")
+    out = train("text-small", world / "dataset", tmp_path / "out", backbone=backbone(), max_steps=1, **given)
+    assert ModelFolder(out).manifest.training.precision == precision
 
 
 @pytest.mark.parametrize(("overrides", "as_in_paper"), [({"seed": 3}, True), ({"learning_rate": 1e-3}, False)])
