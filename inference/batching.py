@@ -21,9 +21,9 @@ _GRAPH_COLUMNS = ("node", "edge_", "relations")
 _ROWS_AT_A_TIME = 1024
 
 
-def processes() -> PartialState:
-    """The processes that `accelerate launch` started, or just this one."""
-    return PartialState(cpu=not torch.accelerator.is_available())
+def processes(cpu: bool = False, **group: Any) -> PartialState:
+    """The processes that `accelerate launch` started, or just this one. Only the first call's arguments count."""
+    return PartialState(cpu=cpu or not torch.accelerator.is_available(), **group)
 
 
 def from_main_process(compute: Callable[[], Result]) -> Result:

@@ -46,10 +46,13 @@ def holder_of(path: Path) -> Path | None:
 
 @contextmanager
 def only_writer(out: str | Path, wait: bool = False) -> Iterator[None]:
-    """Keep other runs from writing this file or folder. Calls may nest. Of several processes, the main one locks."""
+    """Keep other runs from writing this file or folder. Calls may nest.
+
+    The processes of one launch write an output together, so the main one locks for all. With `wait`, they take turns.
+    """
     target = Path(out).resolve()
     key = threading.get_ident(), target
-    if key in _held or not is_main_process():
+    if key in _held or not (wait or is_main_process()):
         yield
         return
     path = beside(target, "lock")

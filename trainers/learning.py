@@ -64,6 +64,7 @@ def learn(
     out, plan = Path(out), plan_training(recipe, Sources(), overrides)
     if not plan.final.kind.follows_paths:
         raise InputError(f"{recipe} does not train a path model. Give paths-small, or a recipe that extends it.")
+    plan.join_processes()
     check_replaceable(out, "model", keep=WORK_FOLDERS)
     if (stored := intact_manifest(out, ModelManifest)) and stored.model != plan.final.run.model:
         raise InputError(f"{out} holds a model that `learn` did not make. Give --out a new or empty folder.")

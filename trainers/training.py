@@ -1,12 +1,15 @@
 """`tellapart train` as a function."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
@@ -15,6 +18,7 @@ from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import only_writer
 from tellapart.storage.replacing import check_replaceable
 from tellapart.storage.tables.reader import TableOptions
+from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.cpace.staged_recipe import STAGED, StagedRecipe, make_staged_recipe
 from tellapart.trainers.cpace.staged_run import run_stages, stages_identity
 from tellapart.trainers.exporting import WORK_FOLDERS
@@ -74,7 +78,18 @@ class TrainingPlan:
         stages = self.staged and stages_identity(self.staged)
         return digest_value([defining_fields(self.final), stages, self.sources.digests(), dataset.digest])
 
+    def join_processes(self) -> None:
+        """Call it before any other work: a group of processes keeps the settings that it started with."""
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            recipes = [self.final, *([self.staged.recognizer, self.staged.generator] if self.staged else [])]
+            seconds = max(it.fields.get("ddp_timeout", TellapartArguments.ddp_timeout) for it in recipes)
+            fields = self.final.fields
+            processes(
+                fields.get("use_cpu", False), backend=fields.get("ddp_backend"), timeout=timedelta(seconds=seconds)
+            )
+
     def run(self, dataset: DatasetFolder, out: Path) -> None:
+        self.join_processes()
         facts = {"command": command_line(self.name, {"dataset": dataset.name, "out": out, **self.flags})}
         if dataset.path != Path(dataset.name):  # It came from the Hub, so the card can link to it.
             facts["dataset_id"] = dataset.name

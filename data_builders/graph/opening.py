@@ -20,7 +20,7 @@ from tellapart.storage.tables.reader import TableOptions
 
 GraphLike = KnowledgeGraph | str | Path | Iterable[Any]
 
-_CACHE_VERSION = 4  # Raised whenever the same triples compile to another folder.
+_CACHE_VERSION = 5  # Raised whenever the same triples compile to another folder.
 
 
 def open_graph(

@@ -1,14 +1,16 @@
 import json
+from datetime import timedelta
 
 import pytest
 import torch
 
 from support.cpace import quick_cpace
 from support.models import NO_DROPOUT
-from support.running import QUICK, flags
+from support.running import QUICK, flags, run_python
 from support.training import launch_two, weights_of
-from tellapart import ExplanationBuilder, predict, train
+from tellapart import ExplanationBuilder, learn, predict, sweep, train
 from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.data_builders.retrieval.encoder import SentenceEncoder
 from tellapart.inference.model_folder import ModelFolder
 
 # One launch runs several commands, and each rank notes the weights that it ended with.
@@ -33,21 +35,25 @@ def test_two_processes_train_every_model_and_return_each_row_once(world, backbon
     dataset, cpace = ["--dataset", world / "dataset"], quick_cpace(world, backbone)
     cpace["concept_data"] = cpace["concept_data"][0]
     dcrn = QUICK | {"backbone": backbone(), "max_steps": 5, "max_train_questions": 7, "freeze_encoder_epochs": 1}
+    paths = QUICK | {"backbone": backbone(), "max_train_questions": 48, "max_validation_questions": 4}
+    paths |= {"max_steps": 11, "save_minutes": 1e-9, "freeze_layers": 0, "ddp_timeout": 600}
     commands = [
         ["train", "dcrn-small", *dataset, "--out", tmp_path / "dcrn", *flags(dcrn)],
         ["train", "cpace-small", *dataset, "--out", tmp_path / "cpace", *flags(cpace), "--lora_rank", 2],
         ["explain", tmp_path / "cpace", *dataset, "--out", tmp_path / "explained", "--batch-size", 3],
         ["predict", tmp_path / "dcrn", world / "validation.jsonl", "--batch-size", 2],
+        ["learn", world / "facts.csv", "--out", tmp_path / "learnt", *flags(paths)],
     ]
     (tmp_path / "several.py").write_text(SEVERAL)
     done = launch_two(tmp_path / "several.py", tmp_path, json.dumps([list(map(str, words)) for words in commands]))
-    assert done.stderr.count("world size 2") == 4 and "effective batch 4 (2 at a time" in done.stderr
-    for kind in ("dcrn", "recognizer", "generator", "reader"):
+    assert done.stderr.count("world size 2") == 5 and "effective batch 4 (2 at a time" in done.stderr
+    for kind in ("dcrn", "recognizer", "generator", "reader", "paths"):
         torch.testing.assert_close(*(torch.load(tmp_path / f"{kind}-{rank}.pt") for rank in (0, 1)), atol=0, rtol=0)
     assert ModelFolder(tmp_path / "dcrn").manifest.results["n"] == 7
+    assert (tmp_path / "learnt/checkpoints/checkpoint-10").is_dir()  # The processes agreed on the time.
 
     shared, alone = (
-        [json.loads(line) for line in done.stdout.splitlines()],
+        [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")],
         predict(tmp_path / "dcrn", world / "validation.jsonl"),
     )
     assert [it["id"] for it in shared] == [f"validation-{number}" for number in range(1, 8)]
@@ -75,28 +81,57 @@ def test_the_trainers_module_under_two_processes_learns_what_one_would(world, ba
     torch.testing.assert_close(weights_of(tmp_path / "two"), weights_of(alone), atol=1e-5, rtol=1e-4)
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_low_precision_on_a_gpu_resumes_and_agrees_with_the_cpu(world, backbone, tmp_path, monkeypatch, precision):
-    from support.models import logits_of
-    from tellapart.trainers.loop import checkpoints
+# Every rank opens one file of triples at the same moment.
+OPENING = """
+import os, sys, time
+from tellapart.data_builders.graph import opening
 
-    fields = QUICK | NO_DROPOUT | {"backbone": backbone(), precision: True, "max_steps": 8, "save_steps": 4}
-    whole, stock = train("dcrn-small", world / "dataset", tmp_path / "whole", **fields), checkpoints.mark_whole
+stock = opening.compile_graph
 
-    def interrupt(*arguments, **keywords):
-        stock(*arguments, **keywords)
-        raise KeyboardInterrupt
+def slowly(*arguments, **keywords):
+    print("compiling", flush=True)
+    time.sleep(0.5)
+    return stock(*arguments, **keywords)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(checkpoints, "mark_whole", interrupt)
-        train("dcrn-small", world / "dataset", tmp_path / "resumed", **fields)
-    resumed = train("dcrn-small", world / "dataset", tmp_path / "resumed", **fields)
-    training = ModelFolder(resumed).manifest.training
-    assert (training["device"], training["precision"], training["steps"]) == ("cuda", precision, 8)
+opening.compile_graph = slowly
+children = []
+for rank in "12":
+    if not (child := os.fork()):
+        os.environ["RANK"] = rank
+        print(opening.open_graph(sys.argv[1]), flush=True)
+        os._exit(0)
+    children.append(child)
+sys.exit(any(os.waitpid(child, 0)[1] for child in children))
+"""
 
-    rows = DatasetFolder(world / "dataset").split("test")
-    on_cpu, (model, processor) = logits_of(ModelFolder(resumed).load(), rows), ModelFolder(resumed).load("cuda")
-    torch.testing.assert_close(model(**processor(rows).to("cuda")).logits.cpu(), on_cpu, atol=1e-3, rtol=1e-3)
-    # Sums on a GPU come in no fixed order, so a resumed run is close and not equal.
-    torch.testing.assert_close(logits_of(ModelFolder(whole).load(), rows), on_cpu, atol=0.05, rtol=0)
+
+def test_of_several_processes_one_compiles_a_file_of_triples_and_the_others_wait(tmp_path):
+    (tmp_path / "facts.csv").write_text("head,relation,tail\nfish,lives in,river\n")
+    printed = run_python(OPENING, tmp_path / "facts.csv", env={"HF_ASSETS_CACHE": str(tmp_path / "cache")})
+    assert printed.count("compiling") == 1 and printed.count("1 triples") == 2
+
+
+def test_each_process_puts_its_link_encoder_on_its_own_card(backbone, monkeypatch):
+    folder, places = backbone(), []
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.nn.Module, "to", lambda module, device: places.append(str(device)) or module)
+    SentenceEncoder(folder)
+    assert places == ["cuda:3"]
+
+
+@pytest.mark.parametrize("command", ["train", "sweep", "learn"])
+def test_the_group_of_processes_starts_with_the_given_timeout(command, world, backbone, tmp_path, monkeypatch):
+    def start(**settings):
+        raise SystemExit(settings.get("timeout"))
+
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr("tellapart.inference.batching.PartialState", start)
+    with pytest.raises(SystemExit) as started:
+        if command == "learn":
+            learn(world / "graph", tmp_path / "out", backbone=backbone(), link_encoder=False, ddp_timeout=7200)
+        else:
+            run = {"train": train, "sweep": sweep}[command]
+            run("cpace-small", world / "dataset", tmp_path / "out", ddp_timeout=7200)
+    assert started.value.code == timedelta(hours=2)

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 def run_stages(
     recipe: StagedRecipe, dataset: DatasetFolder, out: Path, sources: Sources, facts: dict[str, Any]
 ) -> None:
-    state = processes()  # Joins the other processes, which stages that train nothing need too.
+    state = processes()
     if out.exists():
         check_replaceable(out / "dataset", "dataset")
     if dataset.path.resolve() == (out / "dataset").resolve():

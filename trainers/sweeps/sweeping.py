@@ -82,8 +82,11 @@ def sweep(
     sources = Sources(init_from, explanations, concept_data, generator, recognizer, options, stage_store=out / "stages")
     rows = {row.name: _overrides(row, table, fields.get("model", ""), overrides) for row in table.rows}
     first_seed = plan_training(recipe, sources, {"seed": 0} | rows[table.rows[0].name]).final.fields["seed"]
+    rows = {row: given | {"seed": first_seed} for row, given in rows.items()}
+    # CPACE's earlier stages cost many times what its reader does, so all of the reader's seeds share them.
+    seeded = "reader.seed" if fields.get("model") == STAGED else "seed"
     runs = [
-        _Run(row, seed, fold, _checked(plan_training(recipe, sources, given | {"seed": seed}), table))
+        _Run(row, seed, fold, _checked(plan_training(recipe, sources, given | {seeded: seed}), table))
         for seed in range(first_seed, first_seed + seeds)  # Seed by seed, so that a sweep cut short has whole rows.
         for row, given in rows.items()
         for fold in (range(folds) if folds else [None])
@@ -104,6 +107,7 @@ def sweep(
     changed = any(is_defining(key.rpartition(".")[2]) and key != "seed" for key in overrides)
     as_in_paper = table.recipe in ("", name) and not (other_data or changed or folds or init_from)
     report = new_report(table.title, command_line(recipe, flags, "sweep"), name, as_in_paper, data, folds)
+    runs[0].plan.join_processes()
     processes().wait_for_everyone()  # The others have looked at `out` before it changes.
     with only_writer(out / SWEEP_FILE):  # The lock lies inside, since `out` may be a mount point.
         if processes().is_main_process and not (out / SWEEP_FILE).exists():
@@ -114,7 +118,7 @@ def sweep(
 
 def _own_flags(run: _Run, rows: Mapping[str, Mapping[str, Any]], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The user's own flags: those of a run, less what its row and seed added."""
-    added = {"seed", *rows[run.row]}
+    added = {"reader.seed", *rows[run.row]}
     return {name: value for name, value in run.plan.flags.items() if name not in added} | dict(overrides)
 
 

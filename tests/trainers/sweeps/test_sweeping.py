@@ -8,6 +8,7 @@ import sys
 import pytest
 from scipy.stats import ttest_ind
 
+from support.cpace import quick_cpace
 from support.running import QUICK, flags, run_cli
 from support.training import launch_two, same_weights
 from tellapart import InputError, QuestionsBuilder, evaluate, sweep
@@ -25,8 +26,8 @@ from tellapart.cli.main import main
 from tellapart.trainers.loop import checkpoints
 
 mark_whole = checkpoints.mark_whole
-def mark_and_die(path, is_last):
-    mark_whole(path, is_last)
+def mark_and_die(path, *arguments, **keywords):
+    mark_whole(path, *arguments, **keywords)
     if path.match("seed-1/checkpoints/checkpoint-2"):
         os.kill(os.getpid(), signal.SIGKILL)
 checkpoints.mark_whole = mark_and_die
@@ -153,10 +154,27 @@ def test_kept_answers_are_not_given_for_other_labels(swept, world, tmp_path):
         evaluate(swept[0], QuestionsBuilder(validation=changed, graph=world / "graph").save(tmp_path / "data"))
 
 
-def test_questions_that_a_start_trained_on_are_counted(trained, world, tmp_path):
+def test_questions_that_a_start_trained_on_are_not_scored(trained, world, tmp_path):
     (row,) = sweep("text-small", world / "dataset", tmp_path, folds=2, init_from=trained("text"), **QUICK)["rows"]
-    assert row["measures"]["test"]["overlap"] == 40
-    assert "trained on 40 of the questions of test" in (tmp_path / "sweep.md").read_text()
+    assert (row["measures"]["test"]["overlap"], row["measures"]["test"]["ensemble"]["n"]) == (0, 15)
+
+
+def test_training_questions_that_stand_in_validation_too_count_in_no_score(world, fields, tmp_path):
+    train, others = (
+        list(map(json.loads, (world / f"{it}.jsonl").read_text().splitlines())) for it in ("train", "test")
+    )
+    dataset = QuestionsBuilder(train, train[:5] + others, graph=world / "graph").save(tmp_path / "data")
+    (row,) = sweep("text-small", dataset, tmp_path / "out", **fields)["rows"]
+    assert row["measures"]["validation"]["ensemble"]["n"] == 8
+    assert ModelFolder(models_of(tmp_path / "out", row)[0]).manifest.results["n"] == 8
+
+
+def test_the_seeds_of_a_reader_share_one_recognizer_and_generator(world, backbone, tmp_path):
+    fields = quick_cpace(world, backbone) | {"max_steps": 2, "generator.prompt_questions": 0}
+    (row,) = sweep("cpace-small", world / "dataset", tmp_path, seeds=2, **fields)["rows"]
+    stages = sorted(path.name.split("-")[0] for path in (tmp_path / "stages").iterdir())
+    assert stages == ["explained", "generator", "knowledge", "recognizer"]
+    assert not same_weights(*models_of(tmp_path, row))
 
 
 def test_a_layer_that_was_edited_between_seeds_is_named(world, fields, tmp_path, monkeypatch, caplog):
