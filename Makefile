@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo serve test test-slow links lint docs csqa bench
+.PHONY: install demo serve test test-slow test-gpu links lint docs csqa bench
 
 install: $(INSTALLED)
 
@@ -29,6 +29,12 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
+
+# The weights and the data are random, so nothing is downloaded. Without a card it fails, where pytest would skip.
+test-gpu: $(INSTALLED)
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no CUDA device.')"
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -m gpu
+	HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/gpu_epoch.py $(BENCH_FLAGS)
 
 # mypy, import-linter and mkdocstrings cannot follow setuptools' mapping of folders, so they read a tree of links.
 links:

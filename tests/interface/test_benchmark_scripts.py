@@ -1,8 +1,11 @@
 import ast
+import os
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 SCRIPTS = Path(__file__).parents[2] / "benchmarks"
 
@@ -15,6 +18,14 @@ def test_every_benchmark_imports():
         [sys.executable, "-c", f"import {', '.join(names)}"], cwd=SCRIPTS, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+def test_the_gpu_benchmark_times_the_recipes_own_settings_with_no_download():
+    command, offline = [sys.executable, SCRIPTS / "gpu_epoch.py", "--tiny"], os.environ | {"HF_HUB_OFFLINE": "1"}
+    done = subprocess.run(command, capture_output=True, text=True, env=offline)
+    assert done.returncode == 0, done.stderr
+    assert "16 at a time; 2 workers" in done.stdout and "Epoch 2:" in done.stdout
 
 
 def test_names_that_benchmarks_import_inside_functions_exist():
