@@ -14,7 +14,8 @@ PAPERS_CONCEPTNET = {"nodes": 799_273, "triples": 2_487_810}
 
 
 def is_smaller_than_papers(graph: GraphManifest) -> bool:
-    return graph.preset == "conceptnet" and any(getattr(graph, key) < size for key, size in PAPERS_CONCEPTNET.items())
+    """Only nodes compare: a manifest counts the edges that are left after pruning, and the papers may not."""
+    return graph.preset == "conceptnet" and graph.nodes < PAPERS_CONCEPTNET["nodes"]
 
 
 def dataset_metadata(manifest: DatasetManifest) -> dict[str, Any]:
