@@ -59,6 +59,7 @@ QUESTION_COLUMNS = {
 }
 _WHOLE_NUMBER = re.compile(r"-?\d+(\.0+)?")
 _SERIAL = re.compile(r"(?:q|question|no|item)?[\s#._-]*\d+(?:[.-]\d+)?[a-z]?[.):]?", re.IGNORECASE)
+_COLUMN_NAME = re.compile(r"[^\W\d]++(?: [^\W\d]++)?")
 _POSITION_HEADER = re.compile("label|cop|.*(key|idx|index|letter|number|no|id)")
 HTML_ENTITY = re.compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _USUAL_QUIZ = KnownQuiz("", marks=())
@@ -103,8 +104,6 @@ def read_drafts(table: Table, options: TableOptions) -> tuple[list[Draft], list[
         place = table.place(row.number)
         if row.header not in layouts:
             layouts[row.header] = find_layout(row, schema, place)
-            if not row.header and options.header_row is None:
-                logger.warning(f"{place} is taken for a question. If it is a header, give --header-row {row.number}.")
         layout = layouts[row.header]
         if layout.known.unused_rows and all(is_blank(row.cell(at)) for at in chain(*layout.columns.values())):
             continue
@@ -115,6 +114,8 @@ def read_drafts(table: Table, options: TableOptions) -> tuple[list[Draft], list[
             ends_early.append(place)
     if not drafts:
         raise InputError(f"{table.name} is a template with no question filled in. Write at least one.")
+    if not first.header and options.header_row is None:
+        _check_first_is_question(drafts, first.number)
     if 0 < len(ends_early) < len(drafts):
         raise InputError(
             f"{ends_early[0]}: the row ends before the answer column, so a cell is missing or the file is cut off. "
@@ -136,6 +137,17 @@ def _as_quiz_wrote(draft: Draft, options: TableOptions, is_csv: bool) -> None:
     if is_csv:
         draft.question = without_guard(draft.question)
         draft.choices = [Choice(without_guard(text), key) for text, key in draft.choices]
+
+
+def _check_first_is_question(drafts: list[Draft], number: int) -> None:
+    """A header in another language is not known by its names, but it is a word or two above whole questions."""
+    first, *others = (bool(_COLUMN_NAME.fullmatch(draft.question)) for draft in drafts)
+    if first and 2 * sum(others) < len(others):
+        raise InputError(
+            f"{drafts[0].place}: {excerpt(drafts[0].question)} could be a header or a question. Give --header-row "
+            f"{number} if the row is a header, or --header-row 0 if it is a question."
+        )
+    logger.warning(f"{drafts[0].place} is taken for a question. If it is a header, give --header-row {number}.")
 
 
 def _refuse_numbers_for_questions(row: Row, layout: Layout, schema: Schema, draft: Draft) -> None:
