@@ -51,7 +51,7 @@ def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mappi
     row["runs"] = [list(own) for own in seeds.values()]
     if not runs:
         return row
-    for split in runs[0]["answers"]:
+    for split in dict.fromkeys(split for run in runs for split in run["answers"]):
         answers = [joined_folds(list(own.values()), split) for own in seeds.values()]
         together = accuracy_of(ensemble_predictions(answers), answers[0]["right"])
         row["measures"][split] = over_seeds([seed_accuracy(it) for it in answers]) | {"ensemble": together}
@@ -63,8 +63,8 @@ def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mappi
 
 
 def joined_folds(runs: Sequence[Mapping[str, Any]], split: str) -> Answers:
-    # The first release kept only the labels.
-    folds = [{"right": run["answers"][split]["labels"]} | run["answers"][split] for run in runs]
+    scored = [run["answers"][split] for run in runs if split in run["answers"]]  # A fold may have no unseen question.
+    folds = [{"right": it["labels"]} | it for it in scored]  # The first release kept only the labels.
     return {key: [it for fold in folds for it in fold[key]] for key in folds[0]}
 
 
