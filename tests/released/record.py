@@ -1,91 +1,96 @@
-"""Store a graph, datasets and a model of each kind with the installed release, and record what they give.
+"""Store graphs, datasets and a model of each kind with the installed release, and record what they give.
 
     python tests/released/record.py COMMIT
 
-Run it in a checkout of that commit. The models have random weights, and the data is model-written.
+Run it with the code of that commit. Each model learns a planted rule from random weights, and the data is invented.
 """
 
 import contextlib
 import json
+import random
 import shutil
 import sys
 import tarfile
 import tempfile
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.backbones import make_backbone  # noqa: E402
-from support.observing import OBSERVATIONS, observe_interface, printed_by  # noqa: E402
+from support.observing import printed_by  # noqa: E402
+from support.planted import OBSERVATIONS  # noqa: E402
 
-PLACES = {
-    "fish": "river",
-    "fountain pen": "desk drawer",
-    "magazine": "bookstore",
-    "X-ray": "Hospital",
-    "bee": "bee-hive",
-    "pen": "office",
-    "oar": "boat",
-    "person": "open house",
-}
-OTHER_FACTS = ["pen,RelatedTo,open", "open,RelatedTo,office", "river,PartOf,valley", "fish,AtLocation,boat"]
-OTHER_FACTS += ["pen,AtLocation,desk drawer", "pen,AtLocation,bookstore", "boat,AtLocation,river"]
-WORDINGS = {
-    "train": ["Where is the {} found?", "Where do people keep a {}?"],
-    "validation": ["Where might you open a box to see a {}?"],
-}
-SUBCLASS = """from torch import nn
-
-from .modeling_dcrn import DcrnModel
-
-
-class PlainDcrn(DcrnModel):
-    def __init__(self, config):
-        super().__init__(config)
-        self.task_layers.layers[0].text_filter = nn.Linear(config.hidden_size, config.hidden_size)
-        self.post_init()
-"""
-UNTRAINED = "--max_steps 1 --learning_rate 0 --new_layers_learning_rate 0 --batch_size 4 --hidden_size 8 --bf16 false"
+RELATIONS = ["owns", "audits", "funds", "tests"]
+SIZES = {"train": 192, "validation": 8, "test": 24}
+NAMES = ["".join(letters) for letters in product("bdgkmpv", "aeiou", "bdgkmpv", "aeiou", "xz")]
+RATES = "--batch_size 8 --learning_rate 3e-3 --new_layers_learning_rate 1e-2 --weight_decay 0 --bf16 false"
+TRAINED = f"--backbone bert --freeze_embeddings false --eval_strategy no {RATES}"
+CHOOSING = f"{TRAINED} --hidden_size 16 --similarity_weight 0 --max_steps 100"
+SPLITS = " ".join(f"--{split} {{0}}-{split}.jsonl" for split in SIZES)
 COMMANDS = [
-    "graph facts.csv --dictionary glossary.csv --corpus book.txt --node-vectors names --encoder bert --out graph",
-    "build --train train.jsonl --validation validation.jsonl --graph graph --out dataset",
-    "build --train train.jsonl --validation validation.jsonl --graph graph --facts contrastive --passages 1 "
-    "--out contrastive",
-    f"train dcrn-small --dataset dataset --backbone bert --knowledge triples --use_node_vectors {UNTRAINED} --out dcrn",
-    f"train reader-small --dataset contrastive --backbone albert --knowledge triples,definitions {UNTRAINED} "
-    "--out reader",
-    f"train dcrn-small --dataset dataset --backbone bert --model_class plain.py:PlainDcrn {UNTRAINED} --out custom",
-    f"train cpace-small --dataset dataset --backbone bert --generator.backbone bart {UNTRAINED} "
-    "--generator.max_new_tokens 6 --generator.prompt_questions 0 --out cpace",
+    "graph owners.csv --dictionary glossary.csv --link-encoder bert --out graph",
+    f"build {SPLITS.format('owners')} --graph graph --out owners",
+    f"build {SPLITS.format('marked')} --graph marked.csv --out marked",
+    f"train dcrn-small --dataset owners {CHOOSING} --out dcrn",
+    f"train reader-small --dataset owners {CHOOSING} --out reader",
+    f"train text-small --dataset marked {CHOOSING} --out text",
+    f"train recognizer-small --dataset marked {TRAINED} --max_steps 80 --out recognizer",
+    f"train generator-small --dataset marked {TRAINED} --backbone t5 --learning_rate 1e-2 --max_steps 300 "
+    "--use_prompt false --num_beams 1 --max_new_tokens 8 --out generator",
+    f"train cpace-small --dataset marked {CHOOSING} --out cpace",
+    f"learn graph --questions open-train.jsonl --backbone bert {RATES} --hidden_size 16 --freeze_layers 0 "
+    "--max_train_questions 640 --max_validation_questions 8 --num_train_epochs 3 --out paths",
 ]
-KEPT = ["graph", "dataset", "contrastive", "dcrn", "reader", "custom", "cpace", "train.jsonl", "validation.jsonl"]
+KEPT = [command.split()[-1] for command in COMMANDS]
+KEPT += ["owners.csv", "owners-test.jsonl", "marked-test.jsonl", "open-test.jsonl"]
+
+
+def owners_question(names, chance, facts):
+    """Four teams each have one edge to a service. The answer is the team whose relation is `owns`."""
+    service, teams, relations = next(names), [next(names) for _ in RELATIONS], chance.sample(RELATIONS, 4)
+    facts += [(team, relation, service) for team, relation in zip(teams, relations, strict=True)]
+    row = {"question": f"Who is responsible for {service}?", "choices": teams, "label": relations.index("owns")}
+    return row | {"question_concept": service}
+
+
+def marked_question(names, chance, facts):
+    """A prefix marks the concept and the answer. The explanation is the relation of the one fact between them."""
+    words, choices = [next(names) for _ in range(6)], [next(names) for _ in range(4)]
+    place, label, relation = chance.randrange(6), chance.randrange(4), chance.choice(RELATIONS)
+    words[place], choices[label] = f"team{words[place]}", f"team{choices[label]}"
+    facts.append((choices[label], relation, words[place]))
+    row = {"question": " ".join(words), "choices": choices, "label": label}
+    return row | {"question_concept": words[place], "reference_explanation": relation}
+
+
+def write_rows(name, rows):
+    Path(f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def write_world(name, question):
+    chance, facts = random.Random(0), [("head", "relation", "tail")]
+    names = iter(chance.sample(NAMES, len(NAMES)))  # Never repeated, so that a name says nothing about its role.
+    splits = {split: [question(names, chance, facts) for _ in range(size)] for split, size in SIZES.items()}
+    for split, rows in splits.items():
+        write_rows(f"{name}-{split}", rows)
+    Path(f"{name}.csv").write_text("".join(",".join(fact) + "\n" for fact in facts))
+    return splits
 
 
 def write_inputs():
-    facts = [f"{thing},AtLocation,{place}" for thing, place in PLACES.items()]
-    Path("facts.csv").write_text("\n".join(["head,relation,tail", *facts, *OTHER_FACTS]))
-    Path("glossary.csv").write_text("term,definition\nriver,a stream of water\noffice,a room for work\n")
-    Path("book.txt").write_text("Fish swim in rivers.\nBees make honey in a hive.\nAn office has pens.\n")
-    Path("plain.py").write_text(SUBCLASS)
-    places = ["river.", "desk drawers", "bookstore", "hospital", "bee hive", "office", "a boat", "open house"]
-    for split, wordings in WORDINGS.items():
-        rows = [
-            {
-                "id": f"{split}-{number}-{index}",
-                "question": wording.format(thing),
-                "choices": [places[(index + step - index % 3) % len(places)] for step in range(3)],
-                "label": index % 3,
-                "question_concept": thing,
-                "reference_explanation": f"A {thing} is in {places[index]}.",
-            }
-            for number, wording in enumerate(wordings)
-            for index, thing in enumerate(PLACES)
-        ]
-        Path(f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    for family in ("bert", "albert", "bart"):
+    write_world("marked", marked_question)
+    for split, rows in write_world("owners", owners_question).items():
+        opened = [{"question": row["question"], "answers": [row["choices"][row["label"]]]} for row in rows]
+        write_rows(f"open-{split}", opened)
+    with Path("owners.csv").open("a") as facts:
+        facts.write("northern harbour freight ledger,is a,ledger\n")
+    Path("glossary.csv").write_text("term,definition\nledger,a book of accounts\n")
+    for family in ("bert", "t5"):
         make_backbone(family, family)
-    # As in the published ALBERT, whose tokenizer makes token types and does not list them.
-    settings = json.loads((path := Path("albert/tokenizer_config.json")).read_text())
-    path.write_text(json.dumps(settings | {"model_input_names": ["input_ids", "attention_mask"]}))
+
+
+def without_owner(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def main(commit):
@@ -96,10 +101,10 @@ def main(commit):
             printed_by(*command.split())
         for checkpoints in list(Path().glob("*/checkpoints")):
             shutil.rmtree(checkpoints)
-        with tarfile.open(here / f"{commit}.tar.xz", "w:xz") as archive:
+        with tarfile.open(here / f"{commit}.tar.xz", "w:xz", preset=9) as archive:
             for name in KEPT:
-                archive.add(name)
-        recorded = {name: observe() for name, observe in OBSERVATIONS.items()} | {"interface": observe_interface()}
+                archive.add(name, filter=without_owner)
+        recorded = {name: observe() for name, observe in OBSERVATIONS.items()}
     lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in recorded.items()]
     (here / f"{commit}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

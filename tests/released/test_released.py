@@ -1,38 +1,19 @@
-"""What each release stored still opens and gives the same outputs, and its programs still run."""
+"""What the first release, 0556721, stored still opens and gives the same outputs, and its programs still run."""
 
 import json
 import shlex
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from support.observing import OBSERVATIONS, observe_interface
+from support.releases import assert_holds, unpack
 from support.running import run_cli
 
-HERE = Path(__file__).parent
 
-
-@pytest.fixture(scope="module", params=sorted(path.stem for path in HERE.glob("*.json")))
-def release(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(HERE / f"{request.param}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder, json.loads((HERE / f"{request.param}.json").read_text())
-
-
-def assert_holds(now, recorded, place):
-    """A later release may add keys."""
-    if isinstance(recorded, dict):
-        for key, value in recorded.items():
-            assert key in now, f"{place} lacks {key}"
-            assert_holds(now[key], value, f"{place}.{key}")
-    elif isinstance(recorded, list):
-        assert len(now) == len(recorded), place
-        for index, (new, old) in enumerate(zip(now, recorded, strict=True)):
-            assert_holds(new, old, f"{place}[{index}]")
-    else:
-        assert now == (pytest.approx(recorded, abs=2e-4) if isinstance(recorded, float) else recorded), place
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return unpack("0556721", tmp_path_factory.mktemp("released"))
 
 
 @pytest.mark.filterwarnings("error:.*saved with other code")
