@@ -26,9 +26,9 @@ from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.rows import questions_of
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import score_open
-from tellapart.evaluation.slices import has_negation
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
+from tellapart.inference.reasons.asking import denies
 from tellapart.storage.errors import InputError
 from tellapart.storage.progress import progress
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
@@ -71,7 +71,8 @@ class PathTask(Task):
         lexicon = Lexicon(sampler, sources.wordings)
         add_near_words(lexicon, _whole_words(recipe.run.backbone), load_encoder(recipe.run.backbone))
         real, held_out = _set_aside([*sources.questions, *_as_open(dataset)])
-        labelled = label_questions(walker, real)
+        # A path to the answer of "which is not" would teach the opposite of what the words mean.
+        labelled = label_questions(walker, [it for it in real if not (it.answers and denies(it.question))])
         _report(real, labelled)
 
         count = _LEAST_QUESTIONS + _QUESTIONS_PER_RELATION * len(walker.relations)
@@ -137,7 +138,7 @@ def _as_open(dataset: DatasetFolder) -> list[OpenQuestion]:
     if "train" not in dataset.stored_splits:
         return []
     questions = questions_of(table_of(dataset.split("train")))
-    questions = [it for it in questions if not (has_negation(it.question) or it.id.startswith(GENERATED_ID))]
+    questions = [it for it in questions if not (denies(it.question) or it.id.startswith(GENERATED_ID))]
     return [OpenQuestion(it.id, it.question, (it.choices[it.label],)) for it in questions if it.label >= 0]
 
 
@@ -158,8 +159,9 @@ def _report(real: Sequence[OpenQuestion], labelled: Sequence[Labelled]) -> None:
     usable = {it.worded.text for it in labelled}
     if lost := [it for it in real if it.question not in usable]:
         logger.warning(
-            f"{len(lost):,} of your {len(real):,} training questions are left out, because nothing in them links or no "
-            f'path of up to three edges leads to their answers. The first is "{lost[0].question}".'
+            f"{len(lost):,} of your {len(real):,} training questions are left out, because they ask what is not so, "
+            "nothing in them links, or no path of up to three edges leads to their answers. "
+            f'The first is "{lost[0].question}".'
         )
 
 
