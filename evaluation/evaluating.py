@@ -17,7 +17,7 @@ from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
 from tellapart.evaluation.controls import corrupted_rows, verdict
 from tellapart.evaluation.explanation_scores import Simulator, explanation_read_by, load_simulator, measure_explanations
-from tellapart.evaluation.metrics import accuracy_of
+from tellapart.evaluation.metrics import accuracy_of, overlap_scores
 from tellapart.evaluation.open_scores import score_open
 from tellapart.evaluation.path_controls import path_probabilities
 from tellapart.evaluation.result_files import write_leaderboard, write_results
@@ -67,6 +67,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a model on a split. Given several, the top level is their ensemble, with `models` and `comparisons`.
 
+    Questions that a model trained on are left out of the figures, except in a benchmark or the train split. If there
+    are any, `with_overlap` and `without_overlap` give the accuracy both ways.
+
     `results` and `leaderboard` name CSV files to write. A recognizer or generator is scored by its own metrics.
     Sweep folders are compared across their seeds, under `sweeps` and `comparisons`.
 
@@ -90,8 +93,9 @@ def evaluate(
         if controls or leaderboard:
             raise InputError("--controls and --leaderboard need questions with choices. Give a dataset folder.")
         questions, answerer = read_open_questions(dataset, options), open_answerer(names, None, trust_remote_code)
-        seen = _overlap(ModelFolder(names[0]), [question_digest(it.question, ()) for it in questions], "given")
-        return {"model": str(names[0]), "overlap": seen, **score_open(answerer, questions, batch_size, results)}
+        seen = _seen(ModelFolder(names[0]), [question_digest(it.question, ()) for it in questions], "given")
+        scores = score_open(answerer, questions, batch_size, results, seen)
+        return {"model": str(names[0]), "overlap": sum(seen), **scores}
     if any(map(is_sweep, names)):
         if controls or results or leaderboard:
             raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
@@ -104,22 +108,38 @@ def evaluate(
             "FILE, or give --split train."
         )
     digests, rows = row_digests(stored), table_of(stored).to_pylist()
-    labels = list(map(right_choices, rows))
     for folder in folders:
         for feeder in (folder, folder.part("recognizer"), folder.part("generator")):
             if feeder and not feeder.kind.picks_choice and split != "train":
                 feeder.refuse_seen(digests, split)
+    # A benchmark's figure must compare with published ones, and whoever asks for train knows what it holds.
+    keeps_seen = bool(data.manifest.questions.benchmark) or split == "train"
     reader = None
     if simulator:
         reader = load_simulator(stored_reader := ModelFolder(simulator, trust_remote_code), batch_size)
-        _overlap(stored_reader, digests, f"of {split}")
+        if any(_seen(stored_reader, digests, f"of {split}")) and not keeps_seen:
+            raise InputError(
+                f"The simulator {simulator} trained on questions of {split}, so it knows their answers without any "
+                "explanation. Train a simulator on this dataset, which leaves those questions out."
+            )
     if len(folders) == 1 and not folders[0].kind.picks_choice:
-        _overlap(folders[0], digests, f"of {split}")
+        _seen(folders[0], digests, f"of {split}")
         own = score_generator(folders[0], rows, data, reader) if reader else score_stage(folders[0], rows, data)
         return {"model": folders[0].name, "split": split, **own}
-    if not any(labels):
+    if not any(map(right_choices, rows)):
         logger.warning(f"No question of {split} has an answer, so there is no accuracy. --leaderboard writes answers.")
-        controls = False
+    # A path model trains on questions without their choices.
+    bare = [question_digest(row["question"], ()) for row in rows]
+    seen_by = [_seen(it, bare if it.kind.follows_paths else digests, f"of {split}") for it in folders]
+    seen = list(map(any, zip(*seen_by, strict=True)))  # All models are scored on the same questions.
+    clean: list[Row] = [row | {"label": -1} if is_seen else row for row, is_seen in zip(rows, seen, strict=True)]
+    counted = rows if keeps_seen else clean
+    labels = list(map(right_choices, counted))
+    controls = controls and any(labels)
+
+    def summary_of(scores: _Scored) -> dict[str, Any]:
+        keys = (list(map(right_choices, it)) for it in (rows, clean))
+        return _summary(scores, counted, baselines) | overlap_scores(predictions_of(scores.true), *keys)
 
     if any(folder.manifest.oracle == "reference_explanation" for folder in folders):
         warn_of_blank_references([row["reference_explanation"] for row in rows], split)
@@ -128,13 +148,13 @@ def evaluate(
     switch = faster_scoring(folders, bf16, int8) if int8 else switch_to_bf16 if bf16 else None
     with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
         scored = [_score(folder, data, rows, controls, batch_size, reader, switch) for folder in folders]
-    baselines = {}
+    baselines: dict[str, float] = {}
     if controls and split != "train" and "train" in data.stored_splits:
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()
         baselines["sibling_rule"] = accuracy_of(sibling_rule(train, rows), labels)["accuracy"]
     reports = [
-        _about(folder, data, rows, digests, split) | _summary(scores, rows, baselines)
-        for folder, scores in zip(folders, scored, strict=True)
+        _about(folder, data, split, sum(own)) | summary_of(scores)
+        for folder, own, scores in zip(folders, seen_by, scored, strict=True)
     ]
     together = _Scored(
         ensemble([scores.true for scores in scored]),
@@ -153,7 +173,7 @@ def evaluate(
         for (first, its), (second, theirs) in combinations(named, 2)
         if any(labels)
     ]
-    summary = _summary(together, rows, baselines)
+    summary = {"overlap": sum(seen)} | summary_of(together)
     if oracles := [report["oracle"] for report in reports if "oracle" in report]:
         summary["oracle"] = oracles[0]
     return {"model": "ensemble", "split": split, **summary, "models": reports, "comparisons": comparisons}
@@ -192,16 +212,14 @@ def _score(
     return _Scored(true, controlled, measures)
 
 
-def _overlap(folder: ModelFolder, digests: Sequence[str], which: str) -> int:
-    if seen := folder.count_seen(digests):
-        logger.warning(f"{folder.name} trained on {seen:,} of the {len(digests):,} questions {which}.")
+def _seen(folder: ModelFolder, digests: Sequence[str], which: str) -> list[bool]:
+    if any(seen := [digest in folder.trained_questions for digest in digests]):
+        logger.warning(f"{folder.name} trained on {sum(seen):,} of the {len(digests):,} questions {which}.")
     return seen
 
 
-def _about(folder: ModelFolder, data: DatasetFolder, rows: list[Row], digests: list[str], split: str) -> dict[str, Any]:
-    if folder.kind.follows_paths:  # It trains on questions without their choices.
-        digests = [question_digest(row["question"], ()) for row in rows]
-    about = {"model": folder.name, "split": split, "overlap": _overlap(folder, digests, f"of {split}")}
+def _about(folder: ModelFolder, data: DatasetFolder, split: str, overlap: int) -> dict[str, Any]:
+    about = {"model": folder.name, "split": split, "overlap": overlap}
     caveats = {"oracle": folder.manifest.oracle or data.manifest.oracle}
     caveats["explanation_protocol"] = folder.manifest.explanation_protocol
     return about | {key: value for key, value in caveats.items() if value}

@@ -22,6 +22,13 @@ def accuracy_of(predictions: Sequence[int], labels: Sequence[Key]) -> dict[str, 
     return {"accuracy": sum(right) / len(right), "n": len(right), "interval": [*map(float, interval)]}
 
 
+def overlap_scores(predictions: Sequence[int], whole: Sequence[Key], clean: Sequence[Key]) -> dict[str, Any]:
+    """The accuracy with and without the questions that were trained on, whose labels `clean` lacks. Empty if none."""
+    if whole == clean:
+        return {}
+    return {"with_overlap": accuracy_of(predictions, whole), "without_overlap": accuracy_of(predictions, clean)}
+
+
 class ExplanationOverlap(evaluate.Metric):
     """Mean ROUGE-1, -2, -L and -Lsum F-scores with stemming, and corpus BLEU-1, all from 0 to 1."""
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from tellapart.data_builders.paths.topics import named_nodes
 from tellapart.data_builders.questions.open_questions import OpenQuestion
-from tellapart.evaluation.metrics import accuracy_of
+from tellapart.evaluation.metrics import accuracy_of, overlap_scores
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.scoring import BATCH_SIZE
 from tellapart.modeling.names import surface_key
@@ -27,8 +27,12 @@ def score_open(
     questions: Sequence[OpenQuestion],
     batch_size: int = BATCH_SIZE,
     results: str | Path | None = None,
+    seen: Sequence[bool] = (),
 ) -> dict[str, Any]:
-    """Hits@1 and F1 count a declined question as wrong. Those with an empty list of answers are scored apart."""
+    """Hits@1 and F1 count a declined question as wrong. Those with an empty list of answers are scored apart.
+
+    `seen` marks the questions that the model trained on, which are answered and not counted.
+    """
     judged = []
     for start in range(0, len(questions), _QUESTIONS_AT_A_TIME):
         part = questions[start : start + _QUESTIONS_AT_A_TIME]
@@ -38,12 +42,15 @@ def score_open(
         write_csv(
             Path(results), [list(judged[0]), *(["" if it is None else it for it in row.values()] for row in judged)]
         )
-    answerable = [row for row, question in zip(judged, questions, strict=True) if question.answers]
-    unanswerable = [row for row, question in zip(judged, questions, strict=True) if question.answers == ()]
-    if unlabelled := len(questions) - len(answerable) - len(unanswerable):
+    marked = list(zip(judged, questions, seen or [False] * len(questions), strict=True))
+    answerable = [row for row, question, is_seen in marked if question.answers and not is_seen]
+    unanswerable = [row for row, question, is_seen in marked if question.answers == () and not is_seen]
+    if unlabelled := sum(it.answers is None for it in questions):
         logger.warning(f"{unlabelled:,} of {len(questions):,} questions have no answers, and are not scored.")
     _warn_of_unknown_answers(answerer, [it for it, row in zip(questions, judged, strict=True) if row["f1"] == 0])
     hits = accuracy_of([row["right"] for row in answerable], [1] * len(answerable))
+    keys = [-1 if is_seen else 1 for _, question, is_seen in marked if question.answers]
+    right = [row["right"] for row, question, _ in marked if question.answers]
     return {
         "n": len(answerable),
         "hits_at_1": hits["accuracy"],
@@ -52,7 +59,7 @@ def score_open(
         "coverage": fmean(not row["declined"] for row in answerable) if answerable else None,
         "declined": _reasons(answerable),
         "unanswerable": {"n": len(unanswerable), "declined": _reasons(unanswerable)},
-    }
+    } | overlap_scores(right, [1] * len(keys), keys)
 
 
 def judge_open(answerer: PathAnswerer, question: OpenQuestion, answered: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,10 +6,12 @@ import pytest
 
 from support.models import make_row
 from support.running import run_cli
-from tellapart import QuestionsBuilder, evaluate, predict
+from tellapart import InputError, QuestionsBuilder, evaluate, predict
+from tellapart.data_builders.questions.records import question_digest
 from tellapart.evaluation import controls
 from tellapart.evaluation.slices import score_slices
 from tellapart.inference.evidence import edges_of
+from tellapart.inference.model_folder import ModelFolder
 
 ROWS = [make_row(count, f"Who owns {count}?") for count in (2, 3, 5)]
 pytestmark = pytest.mark.filterwarnings("ignore:This model reads")
@@ -104,9 +106,48 @@ def test_a_recognizer_and_a_generator_are_scored_by_their_own_metrics(trained, w
     assert done.code == 2 and "no question_concept" in done.err
 
 
-def test_training_questions_in_a_split_are_counted(trained, world, tmp_path, caplog):
+@pytest.fixture
+def partly_seen(trained, world):
+    """40 questions that the model trained on and gets right, then 8 new ones that it gets wrong."""
+    rows = [json.loads(it) for name in ("train", "test") for it in (world / f"{name}.jsonl").read_text().splitlines()]
+    picks = [it["prediction"] for it in predict(trained("dcrn"), rows)]
+    return [row | {"label": (picks[at] + (at >= 40)) % 4} for at, row in enumerate(rows)]
+
+
+def test_questions_that_were_trained_on_are_left_out_of_the_figures(trained, world, partly_seen, tmp_path, capsys):
+    dataset = QuestionsBuilder(validation=partly_seen, graph=world / "graph").save(tmp_path / "data")
+    report = evaluate(trained("dcrn"), dataset, controls=True, results=tmp_path / "results.csv")
+    assert (report["accuracy"], report["n"], report["overlap"]) == (0, 8, 40)
+    assert report["with_overlap"]["accuracy"] == 40 / 48 and report["slices"]["at_most_7_entities"]["n"] == 8
+    assert len((tmp_path / "results.csv").read_text().splitlines()) == 49
+    done = run_cli(capsys, "evaluate", trained("dcrn"), trained("reader"), "--dataset", dataset)
+    assert done.out.count("40 questions were trained on, and are left out") == 3
+
+
+def test_a_split_that_was_all_trained_on_has_no_accuracy(trained, world, tmp_path, capsys):
     dataset = QuestionsBuilder(validation=world / "train.jsonl", graph=world / "graph").save(tmp_path / "data")
-    assert evaluate(trained("dcrn"), dataset)["overlap"] == 40 and "trained on 40 of the 40" in caplog.text
+    done = run_cli(capsys, "evaluate", trained("dcrn"), "--dataset", dataset, "--controls")
+    assert "no question is new to the model" in done.out and "trained on 40 of the 40" in done.err
+
+
+def test_a_benchmark_keeps_its_split_with_the_clean_figure_beside_it(trained, world, partly_seen, tmp_path):
+    dataset = QuestionsBuilder(validation=partly_seen, graph=world / "graph").save(tmp_path / "data")
+    manifest = json.loads((path := tmp_path / "data/tellapart.json").read_text())
+    manifest["questions"]["benchmark"] = "csqa"
+    path.write_text(json.dumps(manifest))
+    report = evaluate(trained("dcrn"), dataset)
+    assert (report["n"], report["without_overlap"]["n"], report["without_overlap"]["accuracy"]) == (48, 8, 0)
+
+
+def test_a_simulator_that_knows_the_answers_is_refused(trained, world, tmp_path):
+    cpace = trained("cpace")
+    reader, generator = ModelFolder(cpace).trained_questions, ModelFolder(cpace / "generator").trained_questions
+    stages = generator | ModelFolder(cpace / "recognizer").trained_questions
+    rows = [json.loads(line) for line in (world / "train.jsonl").read_text().splitlines()]
+    rows = [it for it in rows if question_digest(it["question"], it["choices"]) in reader - stages]
+    dataset = QuestionsBuilder(validation=rows, graph=world / "graph").save(tmp_path / "data")
+    with pytest.raises(InputError, match="simulator .* knows their answers"):
+        evaluate(cpace / "generator", dataset, simulator=cpace)
 
 
 def test_rows_with_no_answer_get_predictions_and_no_accuracy_and_formulas_stay_text(trained, world, tmp_path):

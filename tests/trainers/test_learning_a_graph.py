@@ -6,8 +6,8 @@ import torch
 from transformers import AutoModel, AutoProcessor, pipeline
 
 from support.rivers import FACTS, MAYORS, TOWNS
-from support.running import flags, run_cli
-from tellapart import Answerer, InputError, evaluate, learn
+from support.running import QUICK, flags, run_cli
+from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, train
 from tellapart.data_builders.paths.topics import Topic
 from tellapart.data_builders.paths.walking import Walker
 from tellapart.inference.model_folder import ModelFolder
@@ -91,9 +91,27 @@ def test_questions_without_answers_are_refused_before_any_training(rivers, backb
     assert done.code == 2 and "Add a column `answers`" in done.err and not (tmp_path / "model").exists()
 
 
-def test_scoring_on_the_questions_that_it_learnt_from_is_pointed_out(model, trained, world, caplog):
-    assert evaluate(model, REAL[6:10], open=True)["overlap"] == 2 and "trained on 2 of the 4 questions" in caplog.text
+def test_scoring_on_the_questions_that_it_learnt_from_leaves_them_out(model, trained, world, caplog):
+    report = evaluate(model, REAL[6:10], open=True)
+    assert (report["overlap"], report["n"], report["with_overlap"]["n"]) == (2, 2, 4)
+    assert "trained on 2 of the 4 questions" in caplog.text
     assert evaluate(trained("paths"), world / "dataset", "train")["overlap"] > 0
+
+
+def test_questions_that_ask_what_is_not_so_do_not_train_as_positives(rivers, backbone, tmp_path):
+    forms = (
+        "Who isn't the mayor of {}?",
+        "Who cannot be mayor of {}?",
+        "All are mayors of {}, except",
+        "Who founded {}?",
+    )
+    asked = [{"question": it.format("Galdor"), "choices": [MAYORS[3], MAYORS[0]], "label": 0} for it in forms]
+    held_out = [asked[0] | {"question": "Who founded Hestin?"}]
+    dataset = QuestionsBuilder(asked, validation=held_out, graph=rivers).save(tmp_path / "data")
+    fields = QUICK | {"backbone": backbone(), "max_train_questions": 16}
+    assert ModelFolder(train("paths-small", dataset, tmp_path / "trained", **fields)).manifest.learnt_from.real == 1
+    opened = [{"question": it["question"], "answers": [MAYORS[3]]} for it in asked]
+    assert ModelFolder(learn(rivers, tmp_path / "learnt", questions=opened, **fields)).manifest.learnt_from.real == 1
 
 
 @pytest.mark.parametrize("lost", ["dataset/graph/neighbours.npy", "dataset"])
