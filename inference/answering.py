@@ -16,7 +16,9 @@ from tellapart.data_builders.questions.open_questions import read_open_questions
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
+from tellapart.data_builders.rows import question_of
 from tellapart.inference.batching import processes
+from tellapart.inference.doubts import Doubt, choice_result, guess, left_out
 from tellapart.inference.evidence import LEAST_EFFECT, FactScale, WeighedFact, question_nodes
 from tellapart.inference.low_precision import Switch, faster_scoring
 from tellapart.inference.model_folder import (
@@ -63,9 +65,9 @@ class Answerer:
         self._core = answerer_for(ModelFolder(model, trust_remote_code), graph)
 
     @classmethod
-    def around(cls, model: Any, processor: Any) -> Self:
+    def around(cls, model: Any, processor: Any, graph: GraphLike | None = None) -> Self:
         """An answerer for a model and processor that `from_pretrained` has loaded from a model folder."""
-        return cls._wrapping(answerer_for(ModelFolder(stored_source(model)), loaded=LoadedModel(model, processor)))
+        return cls._wrapping(answerer_for(ModelFolder(stored_source(model)), graph, LoadedModel(model, processor)))
 
     def with_graph(self, graph: GraphLike | None) -> Self:
         """An answerer that shares this one's weights and reads another graph. For None, this one."""
@@ -82,7 +84,8 @@ class Answerer:
     ) -> Any:
         """One dict of `question`, `choices` and perhaps `context` gives one result; a list or `Dataset` gives a list.
 
-        A result has `prediction`, `answer`, `probabilities` and `evidence`. Without evidence, it comes far sooner.
+        A result has `prediction`, `answer`, `doubts`, `probabilities` and `evidence`. `doubts` lists the reasons not to
+        rely on the answer, each with a `kind` and a `text`. Without evidence, a result comes far sooner.
         `explain` adds `reasons`: a `choice`, `text` and `facts` for each choice. If a question comes with its `answer`
         or `label`, they explain that, and the result also has `key` and `agrees_with_key`.
 
@@ -123,12 +126,32 @@ class RowAnswerer:
         return self._with_other_graph[1]
 
     def answer_rows(self, rows: list[Row], evidence: bool = True, batch_size: int = BATCH_SIZE) -> list[dict[str, Any]]:
+        processor, graph, results = self.loaded.processor, self.preparer.graph, []
+        already, reasoner = processor.truncated, Reasoner(graph) if graph else None
         probabilities = self.probabilities(rows, batch_size)
-        results = [result(row["choices"], scores) for row, scores in zip(rows, probabilities, strict=True)]
-        if evidence:
-            for row, answered in zip(rows, results, strict=True):
-                answered["evidence"] = self.evidence(row, answered["prediction"])
+        # The code that the first release stored cannot measure a row.
+        is_cut = processor.truncated > already and hasattr(processor, "whole_lengths")
+        lengths = processor.whole_lengths(rows) if is_cut else [0] * len(rows)
+        for row, scores, length, pick in zip(rows, probabilities, lengths, predictions_of(probabilities), strict=True):
+            doubts = (reasoner.doubts(question_of(row), pick) if reasoner else []) + self._unread(row, length)
+            results.append(choice_result(row["choices"], scores, doubts))
+            if evidence:
+                results[-1]["evidence"] = self.evidence(row, pick)
         return results
+
+    def _unread(self, row: Row, length: int) -> list[Doubt]:
+        """What the processor had to keep from the model."""
+        processor, doubts = self.loaded.processor, []
+        if self.folder.kind.reads_subgraphs:
+            used = {row["relations"][at] for at in set().union(*row["edge_relations"])}
+            what = "the model was not trained on these relations, and their facts were left out"
+            doubts += left_out(what, used.difference(processor.relations))
+            if table := getattr(processor, "_table", None):
+                missing = (name for nodes in row["nodes"] for name in nodes if name not in table._row_of)
+                doubts += left_out("the model has no vector for these names", missing)
+        if length > processor.max_length:
+            doubts.append(guess(f"The model read only {processor.max_length:,} of this question's {length:,} tokens."))
+        return doubts
 
     def probabilities(self, rows: list[Row], batch_size: int) -> list[Scores]:
         with warnings.catch_warnings():  # A typed question may well have no fact that fits it.
@@ -198,7 +221,7 @@ def with_reasons(
     batch_size: int = BATCH_SIZE,
 ) -> list[dict[str, Any]]:
     """The results with a reason for each choice. An open question has no choices, and its answers have their facts."""
-    graph = answerer.graph if isinstance(answerer, PathAnswerer) else answerer.preparer.graph
+    graph = _graph_of(answerer)
     closed, explained = [at for at, it in enumerate(questions) if it.choices], list(results)
     if graph is None or not closed:
         return explained
@@ -241,9 +264,12 @@ def predict(
         return [{"id": it.id} | answered for it, answered in zip(asked, answers, strict=True)]
     records, opened = read_questions(questions, options), None if graph is None else open_graph(graph, options)
     first = answerer_for(folders[0], opened)
-    members = [_probabilities(first, records, batch_size, switch)]
-    members += [_probabilities(answerer_for(folder, opened), records, batch_size, switch) for folder in folders[1:]]
-    results = [{"id": it.id} | result(it.choices, own) for it, own in zip(records, ensemble(members), strict=True)]
+    members = [_results(first, records, batch_size, switch)]
+    members += [_results(answerer_for(folder, opened), records, batch_size, switch) for folder in folders[1:]]
+    together = _together(first, records, members) if members[1:] else members[0]
+    results = [{"id": it.id} | answered for it, answered in zip(records, together, strict=True)]
+    if doubted := sum(bool(it["doubts"]) for it in results):
+        logger.warning(f"{doubted:,} of {len(results):,} answers are doubtful. Their `doubts` say why.")
     if explain:
         results = with_reasons(first, records, results, batch_size)
         if differing := [it["id"] for it in results if it.get("agrees_with_key") is False]:
@@ -252,11 +278,6 @@ def predict(
                 f"{', '.join(differing[:5])}{', ...' * (len(differing) > 5)}. The reasons explain the given answer."
             )
     return results
-
-
-def result(choices: Sequence[str], probabilities: Scores) -> dict[str, Any]:
-    (prediction,) = predictions_of([probabilities])
-    return {"prediction": prediction, "answer": choices[prediction], "probabilities": probabilities.tolist()}
 
 
 def _with_vectors_of(graph: KnowledgeGraph | None, folder: ModelFolder, loaded: LoadedModel) -> LoadedModel:
@@ -270,26 +291,32 @@ def _with_vectors_of(graph: KnowledgeGraph | None, folder: ModelFolder, loaded: 
     return loaded._replace(processor=processor)
 
 
-def _probabilities(
+def _graph_of(answerer: RowAnswerer | PathAnswerer) -> KnowledgeGraph | None:
+    return answerer.graph if isinstance(answerer, PathAnswerer) else answerer.preparer.graph
+
+
+def _results(
     answerer: RowAnswerer | PathAnswerer, questions: Sequence[Question], batch_size: int, switch: Switch | None
-) -> list[Scores]:
+) -> list[dict[str, Any]]:
     if isinstance(answerer, PathAnswerer):
-        return [np.array(it["probabilities"]) for it in answerer.answer(questions, False, batch_size)]
+        return answerer.answer(questions, False, batch_size)
     if switch:
         switch(answerer.loaded.model)
-    probabilities, unlinked = [], 0
-    for start in range(0, len(questions), _QUESTIONS_AT_A_TIME):
-        rows = answerer.rows(questions[start : start + _QUESTIONS_AT_A_TIME])
-        probabilities += answerer.probabilities(rows, batch_size)
-        unlinked += sum(
-            not question_nodes(row) or not any(ANSWER_NODE in it for it in row["node_types"]) for row in rows
-        )
-    if unlinked:
-        logger.warning(
-            f"In {unlinked:,} of {len(questions):,} questions, the question or all its choices link to nothing in the "
-            "graph. Those answers rest on the text alone."
-        )
-    return probabilities
+    parts = (questions[at : at + _QUESTIONS_AT_A_TIME] for at in range(0, len(questions), _QUESTIONS_AT_A_TIME))
+    return [it for part in parts for it in answerer.answer_rows(answerer.rows(part), False, batch_size)]
+
+
+def _together(
+    first: RowAnswerer | PathAnswerer, questions: Sequence[Question], members: Sequence[Sequence[dict[str, Any]]]
+) -> list[dict[str, Any]]:
+    """An ensemble's results. The facts are held against its own pick, and any member's guess is part of it."""
+    means = ensemble([[np.array(it["probabilities"]) for it in own] for own in members])
+    reasoner, results = Reasoner(graph) if (graph := _graph_of(first)) else None, []
+    for question, scores, pick, *answers in zip(questions, means, predictions_of(means), *members, strict=True):
+        guesses = [doubt for it in answers for doubt in it["doubts"] if doubt["kind"] == "guess"]
+        doubts = reasoner.doubts(question, pick) if reasoner else []
+        results.append(choice_result(question.choices, scores, doubts + guesses))
+    return results
 
 
 def _described(fact: WeighedFact, graph: KnowledgeGraph | None) -> dict[str, Any]:

@@ -30,9 +30,9 @@ def answer_without(
         (row,) = answerer.rows([question])
         if facts:  # As the effect of a fact is measured: it leaves the row, and no other fact takes its place.
             (row,) = answerer.preparer.explained([without_facts(row, _as_in_row(row, graph, stored))])
-        results = answerer.answer_rows([row])
         answerer.preparer = copy(answerer.preparer)
         answerer.preparer.graph = smaller
+        results = answerer.answer_rows([row])
     return with_reasons(answerer, [question], results)[0]
 
 

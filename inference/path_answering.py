@@ -13,12 +13,13 @@ from tellapart.data_builders.paths.topics import Topic, find_topics, named_nodes
 from tellapart.data_builders.paths.walking import Edge, Walker
 from tellapart.data_builders.questions.records import Question
 from tellapart.inference.batching import processes
+from tellapart.inference.doubts import Doubt, choice_result, guess
 from tellapart.inference.evidence import LEAST_EFFECT
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, ModelNames, model_names
 from tellapart.inference.open_answers import MAX_ANSWERS, described_paths, guesses, open_answer
 from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import Candidate, PathRanker, Ranking, TopicReading
-from tellapart.inference.reasons.reasoner import Followed
+from tellapart.inference.reasons.reasoner import Followed, Reasoner
 from tellapart.inference.reasons.ties import Route
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of
 from tellapart.storage.errors import InputError
@@ -61,7 +62,7 @@ class PathAnswerer:
         elif folder_kind(own):
             opened = KnowledgeGraph(own)
         else:
-            raise InputError(f"{folder.name} was shared without its graph. Give your own copy with --graph.")
+            raise InputError(f"{folder.name} holds no graph. Give one with --graph, or with graph= in Python.")
         return cls(folder.adopt(loaded) if loaded else folder.load(processes().device), opened, folder)
 
     def with_graph(self, graph: GraphLike) -> Self:
@@ -83,13 +84,13 @@ class PathAnswerer:
             raise InputError(f"--max-answers is {max_answers}. Give 1 or more.")
         results, closed = [], [it for it in questions if it.choices]
         clues = iter(find_clues(self.graph, [it.question for it in closed], [it.choices for it in closed]))
+        reasoner = Reasoner(self.graph)
         for question, readings in zip(questions, self.read([it.question for it in questions], batch_size), strict=True):
             if question.choices:
-                results.append(self._with_choices(question, readings, next(clues), evidence))
+                results.append(self._with_choices(question, readings, next(clues), reasoner, evidence))
             else:
-                results.append(
-                    open_answer(self._ranker.rank(readings, self.walker), self.walker, max_answers, evidence)
-                )
+                answered = open_answer(self._ranker.rank(readings, self.walker), self.walker, max_answers, evidence)
+                results.append({"answer": answered["answer"], "doubts": _unread(question)} | answered)
         return results
 
     def read(
@@ -111,12 +112,10 @@ class PathAnswerer:
         return softmax(np.log(verdict.probabilities) + (1 - verdict.trust) * nearness)
 
     def followed(self, questions: Sequence[Question], batch_size: int) -> Iterator[Followed]:
-        """The path behind each answer, for its reasons. One that is little more than a guess is no reason."""
+        """The path behind each answer, for its reasons."""
         for question, readings in zip(questions, self.read([it.question for it in questions], batch_size), strict=True):
             ranking = self._ranker.rank(readings, self.walker, _WITH_CHOICES)
-            verdict = _weigh(ranking, self._nodes_of(question.choices))
-            walks = [it.walk for it in verdict.source.paths] if verdict.source and not verdict.doubtful else []
-            yield Followed([Route(int(node), it.steps) for it in walks for node in it.topic], ranking.denied > 0.5)
+            yield _followed(ranking, _weigh(ranking, self._nodes_of(question.choices)))
 
     def _nodes_of(self, choices: Sequence[str]) -> list[tuple[int, ...]]:
         def inside(choice: str) -> tuple[int, ...]:
@@ -125,14 +124,17 @@ class PathAnswerer:
         return [named_nodes(self.graph, choice) or inside(choice) for choice in choices]
 
     def _with_choices(
-        self, question: Question, readings: Sequence[TopicReading], clues: Clues, evidence: bool
+        self, question: Question, readings: Sequence[TopicReading], clues: Clues, reasoner: Reasoner, evidence: bool
     ) -> dict[str, Any]:
         nodes, ranking = self._nodes_of(question.choices), self._ranker.rank(readings, self.walker, _WITH_CHOICES)
         verdict = _weigh(ranking, nodes)
         probabilities = self._with_guess(verdict, nodes, clues, self.walker)
         (prediction,) = predictions_of([probabilities])
-        answered: dict[str, Any] = {"prediction": prediction, "answer": question.choices[prediction]}
-        answered["probabilities"] = probabilities.tolist()
+        guessed = _guessed(ranking, verdict, prediction) + _unread(question)
+        # Whether a path fits the question is for the model to say, since it has learnt more wordings than rules know.
+        against = reasoner.doubts(question, prediction, _followed(ranking, verdict))
+        doubts = [it for it in against if it["kind"] == "contradicted"] + guessed
+        answered = choice_result(question.choices, probabilities, doubts)
         if not evidence:
             return answered
         source, names = verdict.source, self.walker.names
@@ -156,7 +158,9 @@ class PathAnswerer:
             "facts_against": [],
             "paths": described_paths(source, self.walker) if source else [],
             "choice_facts": [[self.walker.fact(edge) for edge in proof] for proof in proofs],
-            "note": " ".join(guesses(topics, self.walker) + _notes(question, nodes, ranking, verdict, prediction)),
+            "note": " ".join(
+                guesses(topics, self.walker) + [it["text"] for it in guessed] + _notes(question, nodes, verdict)
+            ),
         }
         return answered
 
@@ -184,21 +188,35 @@ def _lead(probabilities: Scores, answer: int) -> float:
     return float(np.log(probabilities[answer] / np.delete(probabilities, answer).max()))
 
 
-def _notes(
-    question: Question, nodes: Sequence[Sequence[int]], ranking: Ranking, verdict: _Verdict, prediction: int
-) -> list[str]:
-    notes = []
+def _followed(ranking: Ranking, verdict: _Verdict) -> Followed:
+    """A path that is little more than a guess is no reason."""
+    walks = [it.walk for it in verdict.source.paths] if verdict.source and not verdict.doubtful else []
+    return Followed([Route(int(node), it.steps) for it in walks for node in it.topic], ranking.denied > 0.5)
+
+
+def _guessed(ranking: Ranking, verdict: _Verdict, prediction: int) -> list[Doubt]:
     if not ranking.topics:
-        notes.append("Nothing in the question links to the graph, so the answer is a guess.")
-    elif verdict.source is None:
-        notes.append("No path that fits the question tells the choices apart, so the answer is a guess.")
-    elif verdict.doubtful or verdict.probabilities[prediction] < verdict.probabilities.max():
-        notes.append("The path that was followed fits the question poorly, so the answer is little more than a guess.")
+        return [guess("Nothing in the question links to the graph, so the answer is a guess.")]
+    if verdict.source is None:
+        return [guess("No path that fits the question tells the choices apart, so the answer is a guess.")]
+    if verdict.doubtful or verdict.probabilities[prediction] < verdict.probabilities.max():
+        return [
+            guess("The path that was followed fits the question poorly, so the answer is little more than a guess.")
+        ]
+    return []
+
+
+def _unread(question: Question) -> list[Doubt]:
+    return [guess("This model does not read the passage.")] if question.context else []
+
+
+def _notes(question: Question, nodes: Sequence[Sequence[int]], verdict: _Verdict) -> list[str]:
+    notes = []
     if unlinked := [f'"{choice}"' for choice, own in zip(question.choices, nodes, strict=True) if not own]:
         notes.append(f"Not in the graph: {', '.join(unlinked)}.")
     if verdict.source and verdict.source.cut:
         notes.append("The search was cut at a node with very many edges, so it may have missed a choice.")
-    return notes + ["This model does not read the passage."] * bool(question.context)
+    return notes
 
 
 def open_answerer(models: ModelNames, graph: GraphLike | None, trust_remote_code: bool) -> PathAnswerer:

@@ -21,6 +21,7 @@ _ROLES = {
     "question": ["questions?", "questiontext", "query", "prompt", "q", "text"],
     "answers": ["answers", "answer", "correctanswers?", "goldanswers?", "a"],
     "id": ["id", "qid", "questionid"],
+    "context": ["context", "passage"],
 }
 _OPEN_KEYS = ("question", "id", "answers", "answer", "context")
 
@@ -32,9 +33,10 @@ class OpenQuestion:
     id: str
     question: str
     answers: tuple[str, ...] | None = None
+    context: str = ""
 
     def as_question(self) -> Question:
-        return Question(self.id, self.question, ())
+        return Question(self.id, self.question, (), context=self.context)
 
 
 class _OneColumnIsEnough(Schema):
@@ -65,7 +67,8 @@ def read_open_questions(source: Any, options: TableOptions | None = None) -> lis
             raise InputError(f"{row.place}: the question is empty. Write it, or remove the row.")
         made_ids[digest := question_digest(text, ())] += 1
         made = digest if made_ids[digest] == 1 else f"{digest}-{made_ids[digest]}"
-        questions.append(OpenQuestion(row.text("id") or made, text, _answers(row, options.choice_separator)))
+        answers = _answers(row, options.choice_separator)
+        questions.append(OpenQuestion(row.text("id") or made, text, answers, row.text("context")))
     return questions
 
 

@@ -1,6 +1,7 @@
 """What a question's words say: which relations it names, and whether it asks for what is not so."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,15 +19,18 @@ _CONTRARY = re.compile(r"\b(not|no|never|cannot|lacks?|antonym|opposite|distinct
 _HIERARCHY = re.compile(
     r"^(is an?|isa|broader|narrower|has part)$|\b(sub ?class|subtype|kind|type|part) of$|located in$"
 )
-_NEGATION = re.compile(r"\b(not|never|cannot|except|false|incorrect|untrue|least likely|unlikely)\b|n['’]t\b", re.I)
+_NEGATION = re.compile(
+    r"\b(not|never|cannot|except|neither|ha(?:s|ve|d) no|false|incorrect|untrue|least likely|unlikely)\b|n['’]t\b", re.I
+)
 _OPPOSITION = re.compile(r"\b(no|opposite|antonym|contrary|instead|rather|without|lacks?)\b", re.IGNORECASE)
 _ASKS = re.compile(r"\b(which|what|who|whom|whose|where|following|these|name|pick|choose|select)\b", re.IGNORECASE)
+_FRAME = re.compile(r"\b(all|each|one|some(one|thing)|that|and|both|kinds?|types?|example)\b", re.I)
 _CLAUSE_END = re.compile(
     r"[,;]|\b(?:if|when|because|since|but|so|while|although|though|unless|after|before)\b"
     r"|\b(?:and|or)(?= (?:(?:is|are|was|were|do|does|did|can|will|has|have) ?)?(?:not|never|n['’]t)\b)",
     re.IGNORECASE,
 )
-_FILLERS = frozenset("a an the is are was were".split())  # noqa: SIM905
+_FILLERS = frozenset("a an the is are was were not never".split())  # noqa: SIM905
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.?!])\s+(?=[A-Z])")
 
 
@@ -76,7 +80,7 @@ class Asking:
 
     def __init__(self, question: str) -> None:
         self._question = question
-        self._words = {form for word in re.findall(r"[^\W_]+", question.lower()) for form in _forms(word)}
+        self._words = {form for word in _words(question) for form in _forms(word)}
         self.denies = denies(question)
         self.contrasts = bool(_NEGATION.search(question) or _OPPOSITION.search(question))
 
@@ -97,12 +101,28 @@ class Asking:
         if relation.mutual or not relation.phrase or end > len(self._question):
             return False
         as_tail = _bare(self._question[:start])[-len(relation.phrase) :] == relation.phrase
-        as_head = _bare(self._question[end:]) == relation.phrase
+        as_head = _bare(self._question[end:]) == relation.phrase or self._is_agent(relation, start)
         return as_tail != as_head and as_tail != is_tail
+
+    def says_nothing_but(self, spans: Iterable[tuple[int, int]]) -> bool:
+        """Whether it has only small words beside these spans, as in "Which of these is a river?"."""
+        rest = self._question
+        for start, end in spans:
+            rest = rest[:start] + " " * len(rest[start:end]) + rest[end:]
+        return not _content(" ".join(_words(_FRAME.sub(" ", _ASKS.sub(" ", _NEGATION.sub(" ", rest))))))
+
+    def _is_agent(self, relation: Relation, start: int) -> bool:
+        """As the mice are in "What is eaten by mice?"."""
+        *_, verb, last = "", "", *(it for it in _words(self._question[:start]) if it not in _FILLERS)
+        return last == "by" and any(_bare(it) == relation.phrase for it in _forms(verb) - {verb})
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())
 
 
 def _bare(text: str) -> tuple[str, ...]:
-    return tuple(word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower()) if word not in _FILLERS)
+    return tuple(word.removesuffix("s") for word in _words(text) if word not in _FILLERS)
 
 
 def denies(question: str) -> bool:

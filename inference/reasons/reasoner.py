@@ -1,6 +1,7 @@
 """From a question and its answer to one reason for each choice. No model is run, so no reason can change a score."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
@@ -10,6 +11,7 @@ from tellapart.data_builders.questions.choices import points_at_others
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.retrieval.linking.linker import nodes_of
 from tellapart.data_builders.right_choices import right_choices
+from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.sentences import Case, Grounds, verdict
 from tellapart.inference.reasons.ties import Route, TieFinder
@@ -36,6 +38,7 @@ class Followed(NamedTuple):
 class Reasoner:
     def __init__(self, graph: KnowledgeGraph) -> None:
         self._graph, self._walker = graph, Walker(graph)
+        self._nodes = cache(self._nodes_named)  # Questions share many of their choices.
 
     def explain(self, question: Question, prediction: int, followed: Followed | None = None) -> dict[str, Any]:
         """What `--explain` adds to a result. The question's key, if it has one, is explained in place of the pick."""
@@ -52,6 +55,14 @@ class Reasoner:
             facts = [self._walker.fact(edge) for edge in dict.fromkeys(edges)]
             reasons.append(Reason(choice=choice, text=f"{said}{words.removesuffix('.')}.", facts=facts))
         return {"reasons": reasons} | ({"key": choices[key[0]], "agrees_with_key": prediction in key} if key else {})
+
+    def doubts(self, question: Question, prediction: int, followed: Followed | None = None) -> list[Doubt]:
+        """What the graph's facts have to say against a model's pick."""
+        if points_at_others(question.choices[prediction]):
+            text = "This answer speaks of the other choices, so it was not checked against the facts."
+            return [Doubt(kind="unsupported", text=text)]
+        picked = right_choices({"choices": question.choices, "label": prediction})
+        return [doubt] if (doubt := self._case(question, picked, followed).doubt()) else []
 
     def _case(self, question: Question, right: Sequence[int], followed: Followed | None) -> Case:
         asking, topics = Asking(question.question), self._topics(question)
@@ -73,7 +84,7 @@ class Reasoner:
         found += [(node, topic) for topic in find_topics(self._graph, [question.question])[0] for node in topic.nodes]
         return dict(sorted(found, key=lambda pair: pair[1].score))
 
-    def _nodes(self, choice: str) -> Sequence[int]:
+    def _nodes_named(self, choice: str) -> Sequence[int]:
         if points_at_others(choice):
             return ()
         if named := named_nodes(self._graph, choice):

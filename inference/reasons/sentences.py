@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from tellapart.data_builders.paths.topics import Topic
 from tellapart.data_builders.paths.walking import Edge, Walker
-from tellapart.inference.reasons.asking import NAMED, Asking
+from tellapart.inference.doubts import Doubt
+from tellapart.inference.reasons.asking import HINTED, NAMED, Asking
 from tellapart.inference.reasons.clauses import clause
 from tellapart.inference.reasons.ties import Route, Tie, TieFinder
 
 _LONGEST_QUOTED = 60  # characters of a choice
+_FOLLOWED = 10.0  # The weight of a route that a path model took, which is more than words can give.
+NO_FACT_FITS = "No fact was found that fits the question's words and supports this answer."
 
 
 class Grounds(NamedTuple):
@@ -22,6 +25,13 @@ class Grounds(NamedTuple):
 
     words: str
     edges: Sequence[Edge] = ()
+
+
+class _Fitting(NamedTuple):
+    """How much of the question a choice's ties take up, and the tie that does most."""
+
+    weight: float
+    tie: Tie | None
 
 
 def verdict(choice: str, is_right: bool, is_one_of_several: bool, is_overruled_pick: bool) -> str:
@@ -54,6 +64,59 @@ class Case:
             return self._under_denial(choice, self._denied)
         found = self._for(choice) if is_right else self._against(choice)
         return found or Grounds(f"{joint} the graph has no fact that links it to the question")
+
+    def doubt(self) -> Doubt | None:
+        """Whether the facts that fit the question speak for another choice than the one in `right`, or for none."""
+        pick = min(self.right)
+        fitting = [self._fitting(at) for at in range(len(self.nodes))]
+        own, best = fitting[pick], max(fitting, key=lambda it: it.weight)
+        contrary = [it for it in self._ties[pick] if it.contrary and len(it.edges) == 1]
+        if self.asking.denies:
+            if own.weight < best.weight or any(it.fit for it in contrary):
+                return None
+            against = own.tie
+        elif own.weight and (own.weight == best.weight or not self.finder.has_few_topics):
+            return None
+        elif contrary and not self.asking.contrasts:
+            return Doubt(kind="contradicted", text=f"The facts speak against this answer: {self._said(contrary[0])}.")
+        else:
+            against = best.tie
+        # If a graph knows most words of a question, some word hints at nearly any relation.
+        if against and (against.fit == NAMED or self.finder.has_few_topics):
+            said = "the question asks what is not so, and" if self.asking.denies else "what fits the question is that"
+            said += " the graph says" * self.asking.denies
+            return Doubt(
+                kind="contradicted", text=f"The facts speak against this answer: {said} {self._said(against)}."
+            )
+        only = f" The graph says {self._said(self._ties[pick][0])}." if self._ties[pick] else ""
+        return Doubt(kind="unsupported", text=f"{NO_FACT_FITS}{only}")
+
+    def _fitting(self, choice: int) -> _Fitting:
+        """Each concept of the question counts once, with its tie that takes up the most of the question's words."""
+        weights: dict[tuple[int, int], _Fitting] = {}
+        for tie in self._ties[choice]:
+            if not tie.loose and not (tie.contrary and self.asking.denies) and (weight := self._weight(tie)):
+                span = self.topics[tie.route.topic][:2]
+                if span not in weights or weight > weights[span].weight:
+                    weights[span] = _Fitting(weight, tie)
+        best = max(weights.values(), key=lambda it: it.weight, default=_Fitting(0.0, None))
+        return _Fitting(sum(it.weight for it in weights.values()), best.tie)
+
+    def _weight(self, tie: Tie) -> float:
+        numbers = {step // 2 for step in tie.route.steps}
+        if tie.route in self.finder.followed:
+            return _FOLLOWED
+        if not tie.fit:  # A relation such as "is a" has no word by which a question could name it.
+            is_bare = all(
+                self.finder.relations[it].hierarchy or not self.finder.relations[it].wordings for it in numbers
+            )
+            return HINTED * (is_bare and len(tie.route.steps) == 1 and self._names_no_relation)
+        # There and back along a relation fits less well than one step of it.
+        return sum(self.finder.fits[it] for it in numbers) * len(numbers) / len(tie.route.steps)
+
+    @cached_property
+    def _names_no_relation(self) -> bool:
+        return self.asking.says_nothing_but(it[:2] for it in self.topics.values())
 
     def _for(self, choice: int) -> Grounds | None:
         if not (cited := self._support(choice)):

@@ -50,12 +50,13 @@ class TieFinder:
     """For one question. `followed` are the routes that a path model took, which count for more than any other."""
 
     def __init__(self, walker: Walker, asking: Asking, topics: Mapping[int, Topic], followed: Sequence[Route]) -> None:
-        self._walker, self._asking, self._topics, self._followed = walker, asking, topics, followed
+        self._walker, self._asking, self._topics = walker, asking, topics
         self._main = sorted(topics, key=lambda node: -topics[node].score)[:_TOPICS_OF_CHAINS]
         # If a graph knows most words of a question, two steps lead from nearly anything to anything.
         self.has_few_topics = len({it[:2] for it in topics.values()}) <= 2
-        self._relations = [relation_named(name) for name in walker.relations]
-        self._fits = [asking.fit(it) for it in self._relations]
+        self.relations = [relation_named(name) for name in walker.relations]
+        self.fits = [asking.fit(it) for it in self.relations]
+        self.followed = {self._route(*it) for it in followed}
         self._walks = [walker.along([it.topic], it.steps) for it in followed]
 
     def ties(self, choices: Sequence[Sequence[int]]) -> list[list[Tie]]:
@@ -101,15 +102,15 @@ class TieFinder:
 
     def _says_something(self, first: Edge, second: Edge) -> bool:
         pair = first.relation, second.relation
-        if any(self._relations[it].vague or self._relations[it].contrary for it in pair):
+        if any(self.relations[it].vague or self.relations[it].contrary for it in pair):
             return False
-        return self.has_few_topics or sum(self._fits[it] for it in pair) > NAMED
+        return self.has_few_topics or sum(self.fits[it] for it in pair) > NAMED
 
     def _climbs(self, start: int, goal: int) -> Iterator[list[Edge]]:
-        for number in (number for number, it in enumerate(self._relations) if it.hierarchy):
+        for number in (number for number, it in enumerate(self.relations) if it.hierarchy):
             for step in (2 * number, 2 * number + 1):
                 chains: dict[int, list[Edge]] = {start: []}
-                for _ in range(_MOST_LEVELS if self._fits[number] or self.has_few_topics else 0):
+                for _ in range(_MOST_LEVELS if self.fits[number] or self.has_few_topics else 0):
                     onward = {node: self._neighbours(node, step) for node in chains}
                     if not 0 < sum(map(len, onward.values())) <= _NARROW:
                         break
@@ -124,7 +125,7 @@ class TieFinder:
 
     def _named_walks(self, walk: Walk) -> Iterator[Walk]:
         """Paths of the greatest length, of which the question names every relation."""
-        named = [at for at, fit in enumerate(self._fits) if fit == NAMED and not self._relations[at].vague]
+        named = [at for at, fit in enumerate(self.fits) if fit == NAMED and not self.relations[at].vague]
         if len(walk.steps) == MAX_STEPS:
             yield from [walk] * (len({step // 2 for step in walk.steps}) > 1)
         elif 1 < len(named) <= _MOST_NAMED:
@@ -138,10 +139,10 @@ class TieFinder:
             steps.append(2 * edge.relation + (edge.head != node))
             node = edge.tail if edge.head == node else edge.head
         route = self._route(topic, steps)
-        is_followed = any(route == self._route(*it) for it in self._followed)
-        relations = {edge.relation: self._relations[edge.relation] for edge in edges}
+        is_followed = route in self.followed
+        relations = {edge.relation: self.relations[edge.relation] for edge in edges}
         backward = not is_followed and len(route.steps) == 1 and self._is_backward(topic, route.steps[0])
-        fits = [NAMED if is_followed else 0.0 if backward else self._fits[number] for number in relations]
+        fits = [NAMED if is_followed else 0.0 if backward else self.fits[number] for number in relations]
         contrary = any(it.contrary for it in relations.values())
         vague = any(it.vague for it in relations.values())
         unfit = backward or (vague and min(fits) < NAMED) or (contrary and not self._asking.contrasts)
@@ -152,11 +153,11 @@ class TieFinder:
         return Tie(route, tuple(edges), node, min(fits), strength, loose, contrary, backward)
 
     def _is_backward(self, topic: int, step: int) -> bool:
-        return self._asking.turns_round(self._relations[step // 2], *self._topics[topic][:2], is_tail=bool(step % 2))
+        return self._asking.turns_round(self.relations[step // 2], *self._topics[topic][:2], is_tail=bool(step % 2))
 
     def _route(self, topic: int, steps: Sequence[int]) -> Route:
-        same_way = (step & ~1 if self._relations[step // 2].mutual else step for step in steps)
-        runs = ([step] if self._relations[step // 2].hierarchy else list(run) for step, run in groupby(same_way))
+        same_way = (step & ~1 if self.relations[step // 2].mutual else step for step in steps)
+        runs = ([step] if self.relations[step // 2].hierarchy else list(run) for step, run in groupby(same_way))
         return Route(topic, tuple(step for run in runs for step in run))
 
     def _neighbours(self, node: int, step: int | None = None) -> Any:

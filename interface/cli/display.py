@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tellapart.modeling.names import word_fact
-from tellapart.report.captions import key_note
+from tellapart.report.captions import doubt_lines, key_note, other_notes
 from tellapart.storage.printable import printable
 
 _BAR_WIDTH = 20
@@ -31,7 +31,7 @@ def format_links(text: str, links: Sequence[Mapping[str, Any]]) -> str:
 def format_answer(choices: Sequence[str], answered: Mapping[str, Any]) -> str:
     if not choices:
         return _joined(_open_lines(answered))
-    lines = [f"Answer: {answered['answer']}"]
+    lines = [f"Answer: {answered['answer']}", *doubt_lines(answered)]
     for choice, probability in zip(choices, answered["probabilities"], strict=True):
         lines.append(f"  {probability:6.1%} {'#' * round(probability * _BAR_WIDTH):<{_BAR_WIDTH}} {choice}")
     if note := key_note(answered):
@@ -53,8 +53,8 @@ def format_answer(choices: Sequence[str], answered: Mapping[str, Any]) -> str:
         lines += ["Passages read for it:", *(f"  {text}" for text in passages)]
     if evidence.get("explanation"):
         lines.append(f"Explanation (model-written): {evidence['explanation']}")
-    if evidence["note"]:
-        lines.append(evidence["note"])
+    if note := other_notes(answered):
+        lines.append(note)
     return _joined(lines)
 
 
@@ -64,9 +64,9 @@ def cited(fact: Mapping[str, Any]) -> str:
 
 def _open_lines(answered: Mapping[str, Any]) -> list[str]:
     if answered["answer"] is None:
-        return [f"No answer. {answered['note']}"]
+        return [f"No answer. {answered['note']}", *(it["text"] for it in answered["doubts"])]
     names = [it["name"] for it in answered["answers"]]
-    lines = [f"Answer: {'; '.join(names)}"]
+    lines = [f"Answer: {'; '.join(names)}", *doubt_lines(answered)]
     for answer in answered["answers"][:_PROOFS_SHOWN]:
         lines.append(f"  {answer['probability']:6.1%} {answer['name']}")
         lines += [f"{'':11}{word_fact(it['head'], it['relation'], it['tail'])}{cited(it)}" for it in answer["facts"]]
@@ -102,7 +102,7 @@ def _open_score_lines(report: Mapping[str, Any]) -> list[str]:
     def reasons(declined: Mapping[str, int]) -> str:
         return ", ".join(f"{reason} {count:,}" for reason, count in declined.items()) or "none"
 
-    lines = [f"{report['model']} on open questions" + ": none has an answer to score." * (not report["n"])]
+    lines = [f"{report['model']} on open questions" + ": none can be scored." * (not report["n"])]
     if report["n"]:
         lines.append(f"  {'hits@1':<22}{_accuracy({**report, 'accuracy': report['hits_at_1']})}")
         lines.append(f"  {'F1':<22}{report['f1']:.1%}")
@@ -110,7 +110,7 @@ def _open_score_lines(report: Mapping[str, Any]) -> list[str]:
     if (others := report["unanswerable"])["n"]:
         share = sum(others["declined"].values()) / others["n"]
         lines.append(f"  {'unanswerable':<22}{share:.1%} of {others['n']:,} declined ({reasons(others['declined'])})")
-    return lines
+    return lines + _overlap_lines(report)
 
 
 def _sweep_lines(report: Mapping[str, Any]) -> list[str]:
@@ -136,8 +136,21 @@ def _verdict(test: Mapping[str, Any]) -> str:
     return f"p = {test['p_value']:.2g}" + ", within noise" * (test["p_value"] >= 0.05)
 
 
+def _overlap_lines(report: Mapping[str, Any]) -> list[str]:
+    """Beside the headline figure, the one that it is not."""
+    if "with_overlap" not in report:
+        return []
+    whole, clean = report["with_overlap"], report["without_overlap"]
+    if report["n"] < whole["n"]:
+        return [
+            f"  {whole['n'] - report['n']:,} questions were trained on, and are left out. With them: {_accuracy(whole)}"
+        ]
+    without = _accuracy(clean) if clean["n"] else "none is left"
+    return [f"  {whole['n'] - clean['n']:,} of these questions were trained on. Without them: {without}"]
+
+
 def _caveats(report: Mapping[str, Any]) -> list[str]:
-    lines = []
+    lines = _overlap_lines(report)
     if "oracle" in report:
         lines.append(f"  This is an oracle: it reads {report['oracle']}, which gives the answer away.")
     if "explanation_protocol" in report:
@@ -157,7 +170,8 @@ def _model_lines(report: Mapping[str, Any]) -> list[str]:
     if "favours_right" in report:
         return [f"{title}, {report['n']:,} questions", *_explanation_lines(report)]
     if not report["n"]:
-        return [f"{title}: no question has an answer, so there is no accuracy."]
+        lacking = "is new to the model" if "with_overlap" in report else "has an answer"
+        return [f"{title}: no question {lacking}, so there is no accuracy.", *_overlap_lines(report)]
     lines = [f"{title}: {_accuracy(report)}"]
     if "linker_accuracy" in report:
         return [*lines, f"  The linker's top three: {report['linker_accuracy']:.1%}"]

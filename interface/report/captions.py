@@ -11,6 +11,18 @@ HINTS = {
 }
 
 
+def doubt_lines(answered: Mapping[str, Any]) -> list[str]:
+    return [f"Doubtful: {it['text']}" for it in answered["doubts"]]
+
+
+def other_notes(answered: Mapping[str, Any]) -> str:
+    """The result's note, less what its doubts have said."""
+    note = answered.get("evidence", answered)["note"]
+    for doubt in answered["doubts"]:
+        note = note.replace(doubt["text"], "")
+    return note.strip()
+
+
 def key_note(answered: Mapping[str, Any]) -> str:
     """Empty unless the question came with an answer to explain."""
     if "key" not in answered:

@@ -12,7 +12,7 @@ from tellapart.data_builders.row_schema import Row
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.modeling.graph_batch import BRIDGE_NODE
 from tellapart.modeling.names import word_relation
-from tellapart.report.captions import HINTS, key_note
+from tellapart.report.captions import HINTS, doubt_lines, key_note, other_notes
 from tellapart.report.drawing import Drawing, Edge, Node, draw
 from tellapart.report.fact_map import map_answer
 from tellapart.storage.outputs import write_text
@@ -66,6 +66,7 @@ def page_templates(*packages: str) -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     templates.globals |= {"key_note": key_note, "hints": HINTS, "word_relation": word_relation}
+    templates.globals |= {"doubt_lines": doubt_lines, "other_notes": other_notes}
     return templates
 
 

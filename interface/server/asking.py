@@ -10,6 +10,7 @@ from tellapart.data_builders.questions.open_questions import typed_question
 from tellapart.data_builders.questions.records import Question
 from tellapart.inference.evidence import Triple
 from tellapart.inference.omitting import answer_without
+from tellapart.report.captions import other_notes
 from tellapart.report.fact_map import facts_behind, map_answer
 from tellapart.server import limits
 from tellapart.server.rendering import fragment
@@ -70,7 +71,7 @@ def show_answer(served: ServedModel, visit: Visit, unticked: Collection[int] = (
         ranked=ranked,
         best=best,
         probability=probability,
-        note=evidence.get("note") or answered.get("note"),
+        note=other_notes(answered),
         explanation=evidence.get("explanation"),
         facts=facts,
         removed=len(removed),

@@ -123,6 +123,7 @@ def show_scores(name: str, marked: Sequence[Marked], warnings: Sequence[str]) ->
         warnings=warnings,
         count=len(marked),
         declined=sum(it.result["answer"] is None for it in marked),
+        doubted=sum(bool(it.result["doubts"]) for it in marked),
         scores=accuracy_of([int(bool(it.is_right)) for it in scored], [1] * len(scored)) if scored else None,
         listed=len(listed),
         rows=listed[:_ROWS_SHOWN],
@@ -132,13 +133,14 @@ def show_scores(name: str, marked: Sequence[Marked], warnings: Sequence[str]) ->
 
 def _downloads(stem: str, marked: Sequence[Marked]) -> list[_Download]:
     """The answers travel inside the page, so the server keeps no file of them and serves none."""
-    rows: list[Sequence[Any]] = [("id", "question", "answer", "probability", "expected", "right")]
+    rows: list[Sequence[Any]] = [("id", "question", "answer", "doubts", "probability", "expected", "right")]
     for it in marked:
         probability, right = (
             it.probability and round(it.probability, 4),
             None if it.is_right is None else int(it.is_right),
         )
-        rows.append((it.result["id"], it.question, it.result["answer"], probability, it.expected, right))
+        doubts = " ".join(doubt["text"] for doubt in it.result["doubts"])
+        rows.append((it.result["id"], it.question, it.result["answer"], doubts, probability, it.expected, right))
     lines = "".join(json.dumps(it.result) + "\n" for it in marked)
     # Without the byte order mark, Excel reads the file in the system's code page.
     contents = {"csv": ("CSV", csv_text(rows).encode("utf-8-sig", "replace")), "jsonl": ("JSON lines", lines.encode())}

@@ -86,7 +86,7 @@ def test_a_choice_that_is_not_in_the_graph_is_named(trained, questions):
 def test_predict_prints_one_line_a_question_and_an_ensemble_averages(trained, world, capsys):
     models = [trained("dcrn"), trained("reader")]
     lines = [json.loads(line) for line in run_cli(capsys, "predict", *models, world / "test.jsonl").out.splitlines()]
-    assert [list(line) for line in lines] == [["id", "prediction", "answer", "probabilities"]] * 8
+    assert [list(line) for line in lines] == [["id", "prediction", "answer", "doubts", "probabilities"]] * 8
     alone = [probabilities(predict(model, world / "test.jsonl")) for model in models]
     np.testing.assert_allclose(probabilities(lines), np.mean(alone, axis=0))
 

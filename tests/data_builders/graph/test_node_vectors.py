@@ -90,7 +90,8 @@ def test_a_model_keeps_its_vectors_wherever_it_goes(tmp_path, world, backbone):
 
     other = compile_graph([("zebra", graph.relations[0], "okapi")], tmp_path / "other")
     with pytest.warns(UserWarning, match="no node vector.*zebra"):
-        predict(out, [{"question": "A zebra?", "choices": ["okapi", "no"]}], graph=other)
+        (result,) = predict(out, [{"question": "A zebra?", "choices": ["okapi", "no"]}], graph=other)
+    assert result["doubts"][-1]["kind"] == "guess" and '"okapi", "zebra"' in result["doubts"][-1]["text"]
     with pytest.warns(UserWarning):
         assert not NodeTable(out / NODE_TABLE)[["zebra"]].any()
     with pytest.raises(InputError, match="knows nodes by names under .* and this run by word embeddings"):
