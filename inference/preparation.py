@@ -36,6 +36,8 @@ class RowPreparer:
         self._recognizer = StoredRecognizer(model, device) if model.part("recognizer") else None
         own = model.path / "graph"
         self.graph = self._as_trained(graph) if graph else KnowledgeGraph(own) if folder_kind(own) else None
+        if self.graph and not model.manifest.dataset.build:  # Its rows are not known, so `build`'s defaults hold.
+            self._settings = RetrievalSettings()._for_graph(self.graph._manifest)
         self.ties_facts = self._settings.rank_facts == "fit"
         self.reads_passages = "passages" in self._reads
         if graph and self.reads_passages and not graph._manifest.corpus:
@@ -91,7 +93,7 @@ class RowPreparer:
 
     def _retrieved(self, questions: Sequence[Question]) -> list[Row]:
         if self.graph is None:
-            raise InputError(f"{self._model.name} was shared without its graph. Give your own copy with --graph.")
+            raise InputError(f"{self._model.name} holds no graph. Give one with --graph, or with graph= in Python.")
         return make_rows(questions, self.graph, self._settings, self._recognizer).to_pylist()
 
     @cached_property
