@@ -142,9 +142,8 @@ def test_a_benchmark_keeps_its_split_with_the_clean_figure_beside_it(trained, wo
 def test_a_simulator_that_knows_the_answers_is_refused(trained, world, tmp_path):
     cpace = trained("cpace")
     reader, generator = ModelFolder(cpace).trained_questions, ModelFolder(cpace / "generator").trained_questions
-    stages = generator | ModelFolder(cpace / "recognizer").trained_questions
     rows = [json.loads(line) for line in (world / "train.jsonl").read_text().splitlines()]
-    rows = [it for it in rows if question_digest(it["question"], it["choices"]) in reader - stages]
+    rows = [it for it in rows if question_digest(it["question"], it["choices"]) in reader - generator]
     dataset = QuestionsBuilder(validation=rows, graph=world / "graph").save(tmp_path / "data")
     with pytest.raises(InputError, match="simulator .* knows their answers"):
         evaluate(cpace / "generator", dataset, simulator=cpace)
