@@ -45,7 +45,7 @@ def _filled(row: Row) -> dict[str, Any]:
 
 
 def _untyped(header: Sequence[str]) -> list[str]:
-    return [name.partition(":")[0] for name in header]
+    return [name.partition(":")[0].lower() for name in header]
 
 
 def read_json_network(contents: Contents) -> Network | None:

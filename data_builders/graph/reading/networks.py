@@ -97,7 +97,7 @@ def read_network(network: Network, columns: Mapping[str, str], with_nodes: bool)
         )
     if unnamed:
         logger.warning(f"{unnamed:,} edges have no `relation` attribute, and are read as {DEFAULT_RELATION}.")
-    collector.nodes = _nodes(network, attributes) if with_nodes else None
+    collector.nodes = _nodes(network, attributes, collector) if with_nodes else None
     unused = [f"{role}={name}" for role, name in columns.items() if name and role in attributes.unused]
     if unused and with_nodes and network.name != PYTHON_GRAPH:
         raise InputError(f"{network.name}: --columns {unused[0]}, but nothing has that attribute. Check its name.")
@@ -119,7 +119,7 @@ def _relations(attributes: "_Attributes", fields: Fields, place: str) -> tuple[A
     return found[0] if found and isinstance(found[0], OverTime) else tuple(found[:1])
 
 
-def _nodes(network: Network, attributes: "_Attributes") -> dict[str, Node]:
+def _nodes(network: Network, attributes: "_Attributes", collector: EdgeCollector) -> dict[str, Node]:
     labels_are_kinds = are_kinds([str(fields["label"]) for fields in network.nodes.values() if fields.get("label")])
     nodes = {}
     for node, fields in network.nodes.items():
@@ -135,6 +135,7 @@ def _nodes(network: Network, attributes: "_Attributes") -> dict[str, Node]:
             split_aliases(attributes.first("aliases", fields), place),
             cell_text(attributes.first("description", fields), place),
         )
+    nodes |= {key: Node(key) for key in collector.ends_missing_from(nodes)[0]}
     nameless = [key for key, node in nodes.items() if node.name == key and _NUMBER.fullmatch(key)]
     if nameless and 2 * len(nameless) <= len(nodes):  # Where most names are ids, another warning says so.
         examples = ", ".join(map(excerpt, nameless[:3]))

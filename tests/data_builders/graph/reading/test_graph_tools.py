@@ -133,6 +133,11 @@ def test_a_dynamic_gexf_file_gives_each_relation_that_an_edge_ever_has(tmp_path)
     assert triples.weights.tolist() == [4, 4, 1]
 
 
+def test_an_end_that_the_file_does_not_name_is_pointed_out(tmp_path, caplog):
+    assert changed(tmp_path, "apoc-all.csv", ('"1","WROTE"', '"7","WROTE"'), ("_start", "_START"))[0][2] == "7"
+    assert 'only a number for a name, such as "7"' in caplog.text
+
+
 def test_graphml_may_list_edges_before_nodes_and_give_defaults(tmp_path):
     text = """\n <?xml version="1.0"?><graphml><key id="r" for="edge" attr.name="relation"><default>eats</default></key>
     <key id="n" attr.name="name"/><graph><edge source="1" target="vole"/><node id="1"><data key="n">owl</data></node>
