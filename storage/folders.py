@@ -20,6 +20,7 @@ from tellapart.storage.outputs import MANIFEST, holder_of, write_text
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=Manifest)
 CARD = "README.md"
+CORRECTIONS = "corrections"  # In a graph folder. It holds what was removed, so a shared copy goes without it.
 FORMAT_VERSION = 1
 _COMMAND = {"graph": "tellapart graph", "dataset": "tellapart build", "model": "tellapart train"}
 _SYSTEM_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
@@ -76,12 +77,18 @@ def check_whole(folder: Path, kind: Kind, with_parts: bool = False) -> None:
     parts = tuple(name.removesuffix(MANIFEST) for name in inventory.files if name.endswith(f"/{MANIFEST}"))
     for name, size in inventory.files.items():
         path, own = folder / name, with_parts or not name.startswith(parts)
+        if is_correction(name) and not (folder / name.partition(f"{CORRECTIONS}/")[0] / CORRECTIONS).exists():
+            continue
         if path.name == CARD or not (state := difference(path, size, inventory.checksums.get(name) if own else None)):
             continue
         if not is_sound_text(path):
             raise damaged(path, state)
         if own:
             warnings.warn(f"{path} was edited, so results may differ from those of the stored {kind}.", stacklevel=1)
+
+
+def is_correction(name: str) -> bool:
+    return CORRECTIONS in PurePosixPath(name).parts[:-1]
 
 
 def card_is_edited(folder: Path, inventory: Inventory) -> bool:

@@ -200,7 +200,10 @@ class LearntFrom(Record):
 
 
 class ModelManifest(ModelSummary, Manifest):
-    """`model` names its kind. `run` and `stage_inputs` are digests of its inputs, by which a finished run is known."""
+    """`model` names its kind. `run` and `stage_inputs` are digests of its inputs, by which a finished run is known.
+
+    `dataset` describes what it trained on. If the graph that it holds was changed later, `edited_graph` describes that.
+    """
 
     kind: ClassVar[Kind] = "model"
     model: str
@@ -222,6 +225,7 @@ class ModelManifest(ModelSummary, Manifest):
     stage_inputs: str | None = None
     staged: bool = False
     own_rows: bool = False
+    edited_graph: GraphManifest | None = None
     without_graph: bool = False
 
 
@@ -229,4 +233,7 @@ SharedManifest = DatasetManifest | ModelManifest
 
 
 def dataset_of(manifest: SharedManifest) -> DatasetManifest:
-    return manifest.dataset if isinstance(manifest, ModelManifest) else manifest
+    """For a model, with the graph that it holds now."""
+    if not isinstance(manifest, ModelManifest):
+        return manifest
+    return manifest.dataset.changed(graph=manifest.edited_graph) if manifest.edited_graph else manifest.dataset

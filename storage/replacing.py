@@ -4,7 +4,7 @@ import codecs
 import logging
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -27,14 +27,20 @@ from tellapart.storage.progress import is_main_process
 
 logger = logging.getLogger(__name__)
 
+# What a run keeps in its output folder that is no part of the model.
+WORK_FOLDERS = ("checkpoints", "dataset")
 _MANIFESTS: dict[str, type[Manifest]] = {"graph": GraphManifest, "dataset": DatasetManifest, "model": ModelManifest}
 # What a card's metadata says of the files and the scores, which would be false of any other folder.
 _RENEWED = ("configs", "model-index")
+_TERMS = re.compile(rb'"(?:license|dictionary_credit)": ".*"')
 _METADATA = re.compile(rb"---\r?\n(.*?\n)---\r?\n", re.DOTALL)
 
 
-def check_replaceable(out: Path, kind: Kind, keep: Sequence[str] = ()) -> None:
-    """Refuse `out` unless replacing it loses only an older folder of this kind. Sub-folders in `keep` are not lost."""
+def check_replaceable(out: Path, kind: Kind, keep: Sequence[str] = (), inputs: Iterable[object] = ()) -> None:
+    """Refuse `out` unless replacing it loses only an older folder of this kind. Sub-folders in `keep` are not lost.
+
+    A damaged folder is moved aside, unless it holds one of the command's `inputs`, of which only paths count.
+    """
     target = out.resolve()
     if target.exists() and not target.is_dir():
         raise InputError(f"{out} is a file. Give --out a new or empty folder.")
@@ -47,6 +53,8 @@ def check_replaceable(out: Path, kind: Kind, keep: Sequence[str] = ()) -> None:
         try:
             _refuse_others_files(out, kind, keep)
         except DamagedError:
+            if any(Path(it).resolve().is_relative_to(target) for it in inputs if isinstance(it, str | Path)):
+                raise
             set_aside(out, keep)  # Without a manifest, its files cannot be told from a user's.
 
 
@@ -88,6 +96,7 @@ def replacing_folder(out: Path, kind: Kind, keep: Sequence[str] = ()) -> Iterato
         try:
             yield staging
             check_replaceable(out, kind, keep)  # Files may have arrived during a long run.
+            _refuse_losing_edited_graph(out, staging)
             keep_edited_card(out, staging, kind)
             for name in files_under(staging):
                 flush_to_disk(staging / name)
@@ -121,20 +130,33 @@ def _refuse_others_files(out: Path, kind: Kind, keep: Sequence[str]) -> None:
         )
 
 
+def _refuse_losing_edited_graph(out: Path, staging: Path) -> None:
+    if folder_kind(out) == "model" and (out / "graph").exists():
+        had, has = (read_manifest(folder, ModelManifest).edited_graph for folder in (out, staging))
+        if had and not has:
+            raise InputError(
+                f"The graph of {out} was edited after training, and would be lost. Move {out / 'graph'} elsewhere, "
+                "and run this again."
+            )
+
+
 def keep_edited_card(out: Path, staging: Path, kind: Kind) -> None:
     """The manifest goes on describing the fresh card, so the one that takes its place still counts as edited."""
     edited, fresh = out / CARD, staging / CARD
     if folder_kind(out) != kind or not card_is_edited(out, read_inventory(out, kind)):
         return
     (own, text), renewed = _split_card(edited), _split_card(fresh)[0]
-    metadata = {key: value for key, value in (own or renewed).items() if key not in _RENEWED}
-    metadata |= {key: renewed[key] for key in _RENEWED if key in renewed}
+    # A licence that was chosen for other sources may be false of these.
+    before, after = (set(_TERMS.findall((folder / MANIFEST).read_bytes())) for folder in (out, staging))
+    keys = (*_RENEWED, *["license"] * (before != after))
+    metadata = {key: value for key, value in (own or renewed).items() if key not in keys}
+    metadata |= {key: renewed[key] for key in keys if key in renewed}
     fresh.unlink()  # It may be linked from another folder.
     top = f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n"
     fresh.write_bytes(top.encode() + text)
     logger.warning(
         f"{edited} was edited, so it is kept, and its text may be out of date. For a new card, delete it before the "
-        "next run."
+        "next run." + " The sources' terms have changed, so its licence was renewed." * (before != after)
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tellapart.data_builders.graph.adjacency import NumberedGraph, sort_order
 from tellapart.data_builders.graph.arrays import Strings, load_array, save_array, save_strings
+from tellapart.data_builders.graph.sentences import without_repeats
 from tellapart.data_builders.graph.triples import Triples
 from tellapart.storage.manifests import GraphManifest
 
@@ -59,4 +60,5 @@ def shown(texts: Iterable[str]) -> str:
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
-    return sorted({line for text in texts for line in text.splitlines()})
+    """An export has a fact's citations on one line, which must not become a further one."""
+    return without_repeats({line for text in texts for line in text.splitlines()}, "; ")

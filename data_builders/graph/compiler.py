@@ -3,23 +3,27 @@
 import logging
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tellapart.data_builders.graph.editing.corrections import merge_same, read_pairs, remove_facts
-from tellapart.data_builders.graph.editing.gathering import gather, is_several, open_sources, read_unwanted
+from tellapart.data_builders.graph.editing.corrections import read_pairs
+from tellapart.data_builders.graph.editing.gathering import gather, is_path, is_several, open_sources, read_unwanted
+from tellapart.data_builders.graph.editing.lasting import Edit, corrected, remembered
+from tellapart.data_builders.graph.editing.model_graph import check_model_can_read, replacing_graph_of
 from tellapart.data_builders.graph.editing.origins import joined_credit, origin_fields
+from tellapart.data_builders.graph.editing.record import RECORD, read_corrections, uncorrected
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.graph.linking_files import LinkEncoderLike, NeverLinkLike, continued, plan_linking
 from tellapart.data_builders.graph.reading.dictionaries import Dictionary, read_dictionary
 from tellapart.data_builders.graph.writing import write_arrays, write_corpus
 from tellapart.data_builders.retrieval.passages import read_corpus
 from tellapart.storage.digests import digest_value
-from tellapart.storage.errors import InputError
-from tellapart.storage.folders import intact_manifest, write_manifest
-from tellapart.storage.manifests import GraphManifest, ModelManifest
+from tellapart.storage.errors import DamagedError, InputError
+from tellapart.storage.folders import CORRECTIONS, folder_kind, write_json, write_manifest
+from tellapart.storage.manifests import GraphManifest, Linking
 from tellapart.storage.outputs import only_writer
-from tellapart.storage.replacing import check_replaceable, replacing_folder
+from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable, replacing_folder, restore_if_killed
 from tellapart.storage.tables.reader import TableOptions
 
 logger = logging.getLogger(__name__)
@@ -31,6 +35,8 @@ def compile_graph(
     *,
     remove: Any = None,
     same: Any = None,
+    restore: Any = None,
+    split: Any = None,
     preset: str | None = None,
     nodes: str | Path | None = None,
     dictionary: str | Path | None = None,
@@ -44,9 +50,10 @@ def compile_graph(
 ) -> KnowledgeGraph:
     """Compile a file of triples, a list of them, a networkx graph or the word "conceptnet" into the folder `out`.
 
-    `source` may also be a graph or model folder, or a list of several sources. `out` may be one of them.
+    `source` may also be a graph or model folder, or a list of several sources. `out` may be one of them,
+    and if it is a model, the graph that it holds is changed.
     `remove` is a file or list of triples to leave out, and `same` a file or list of (name, other name) to merge.
-    Each of these two may also be a list of files.
+    The folder remembers them, until the same rows are given as `restore` or `split`. Each may be a list of files.
     `link_encoder` also links by meaning: True for all-MiniLM-L6-v2, or another encoder's Hub id or folder.
     `never_link` blocks words and phrases: a list, or a file with one a line.
 
@@ -57,32 +64,43 @@ def compile_graph(
     KnowledgeGraph(2 nodes, 1 triples)
     """
     out, options = Path(out), options or TableOptions()
-    if intact_manifest(out, ModelManifest):
-        raise InputError(
-            f"{out} holds a model, which a graph would replace. Give --out a new folder, and then give that to `ask` "
-            "or `predict` with --graph."
-        )
-    check_replaceable(out, "graph")
+    given = [it.folder if isinstance(it, KnowledgeGraph) else it for it in _each(source)]
+    fixes = [it for files in (remove, same, restore, split) for it in _each(files)]
+    is_model = _is_model_to_edit(out, given)
+    inputs = [*given, *fixes, nodes, dictionary, corpus, encoder, link_encoder, never_link]
+    check_replaceable(out, "model" if is_model else "graph", WORK_FOLDERS * is_model, inputs)
     with only_writer(out):  # From before `out` is read as a source, so that no other run's edit is lost.
-        sources = open_sources(source, preset, is_corrected=bool(_each(remove) or _each(same)))
+        sources, target = open_sources(source, preset, is_corrected=bool(fixes)), out / "graph" if is_model else out
         stored = [it.stored for it in sources if it.stored]
         origin = origin_fields(sources, license)
         node_encoder = _node_encoder(node_vectors, encoder, stored)
         plan = continued(plan_linking(link_encoder, never_link, options.encoding), stored)
+        if is_model:
+            check_model_can_read(out, plan.linking, _has_new_vectors(node_vectors, target, stored))
         passages = read_corpus(Path(corpus), options) if corpus else []
         glossary = read_dictionary(dictionary, options) if dictionary else Dictionary()
-        pairs = [pair for it in _each(same) for pair in read_pairs(it, options)]
-        unwanted = [read_unwanted(it, sources, options) for it in _each(remove)]
-        triples = gather(sources, Path(nodes) if nodes else None, options)
-        triples = merge_same(triples, pairs) if pairs else triples
-        for facts in unwanted:
-            triples = remove_facts(triples, facts, merges=origin["preset"] == "conceptnet")
+        merged, parted = ([pair for it in _each(files) for pair in read_pairs(it, options)] for files in (same, split))
+        removed, restored = (
+            [read_unwanted(it, sources, options) for it in _each(files)] for files in (remove, restore)
+        )
+        earlier = remembered([*map(read_corrections, [target, *(it.folder for it in stored)])], parted)
+        whole, earlier = gather(sources, Path(nodes) if nodes else None, options, earlier)
+        bases, entries = list(map(uncorrected, stored)), glossary.entries
+        edit = Edit(merged, removed, restored, merges=origin["preset"] == "conceptnet")
+        known = sum(bases[0]._facts.relation_counts) if stored and stored[0].folder.resolve() == target.resolve() else 0
+        triples, corrections = corrected(whole, earlier, edit, known)
         if not len(triples.heads):
             raise InputError("The graph would have no triples. Give or keep at least one head, relation and tail.")
-        with replacing_folder(out, "graph") as staging:
+        with replacing_graph_of(out) if is_model else replacing_folder(out, "graph") as staging:
+            if corrections:
+                (kept := staging / CORRECTIONS).mkdir()
+                write_json(staging / RECORD, corrections.as_json())
+                fields = write_arrays(kept, whole, entries, bases, None, Linking())
+                write_manifest(kept, GraphManifest(**fields, **origin, dictionary_credit=""))
+                bases, entries = [KnowledgeGraph(kept)], []
             manifest = GraphManifest(
                 corpus=write_corpus(staging, corpus and Path(corpus).name, passages, stored),
-                **write_arrays(staging, triples, glossary.entries, stored, origin["preset"], plan.linking),
+                **write_arrays(staging, triples, entries, bases, origin["preset"], plan.linking),
                 **origin,
                 dictionary_credit=joined_credit([glossary.credit, *(it._manifest.dictionary_credit for it in stored)]),
                 retrieval_version=max((it._manifest.retrieval_version for it in stored), default=2),
@@ -98,15 +116,33 @@ def compile_graph(
         plan.finish(out)
         if node_encoder:
             shutil.rmtree(node_encoder.work_folder(out), ignore_errors=True)
-        logger.info(f"Wrote {out}: {_summary(manifest)}")
-        return KnowledgeGraph(out)
+        logger.info(f"Wrote {target}: {_summary(manifest)}")
+        return KnowledgeGraph(target)
 
 
-def _each(corrections: Any) -> list[Any]:
-    """The files or lists of rows in `remove` or `same`."""
-    if corrections is None or (isinstance(corrections, list | tuple) and not corrections):
+def _is_model_to_edit(out: Path, given: list[Any]) -> bool:
+    restore_if_killed(out)
+    with suppress(DamagedError):
+        if folder_kind(out) == "model":
+            if not any(is_path(it) and Path(it).resolve() in (out.resolve(), out.resolve() / "graph") for it in given):
+                raise InputError(
+                    f"{out} holds a model, which a graph would replace. To change that model's graph, give {out} as a "
+                    "source too. Otherwise give --out a new folder."
+                )
+            return True
+    return False
+
+
+def _has_new_vectors(method: str | None, own: Path, stored: Sequence[KnowledgeGraph]) -> bool:
+    """Whether any node vectors would come from elsewhere than the graph in `own`."""
+    return bool(method) or any(it._manifest.node_vectors for it in stored if it.folder.resolve() != own.resolve())
+
+
+def _each(given: Any) -> list[Any]:
+    """The files or lists of rows in an argument that takes one or several."""
+    if given is None or (isinstance(given, list | tuple) and not given):
         return []
-    return list(corrections) if is_several(corrections) else [corrections]
+    return list(given) if is_several(given) else [given]
 
 
 def _summary(manifest: GraphManifest) -> str:

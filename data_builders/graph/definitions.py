@@ -32,7 +32,9 @@ def write_definitions(
     senses: _Senses = {}
     for key, term, text in (entry for earlier in kept for entry in earlier.entries()):
         _add_sense(senses.setdefault((key, bool(term) and is_acronym(term)), []), term, text)
-    senses |= _grouped(dictionary) | _grouped(own)
+    senses |= _grouped(dictionary)
+    # An export gives a node's first sense as its description. Joined back, that must not cost the other senses.
+    senses |= {key: it for key, it in _grouped(own).items() if _texts(it) != _texts(senses.get(key, [])[:1])}
     count = len(senses)
     for name in _told_apart_by_case(names):  # An empty sense keeps "pet" from borrowing the definition of "PET".
         senses.setdefault((hash_key(surface_key(name)), is_acronym(name)), [(name, "")])
@@ -107,6 +109,10 @@ def _grouped(entries: Iterable[Entry]) -> _Senses:
             listed = senses.setdefault((hash_key(key), is_acronym(term)), [])
             _add_sense(listed, " ".join(term.replace("_", " ").split()), text)
     return senses
+
+
+def _texts(entries: list[Entry]) -> list[str]:
+    return [text for _, text in entries]
 
 
 def _add_sense(listed: list[Entry], term: str, text: str) -> None:

@@ -23,9 +23,29 @@ def write_sentences(folder: Path, triples: Triples) -> None:
 
 
 def as_one_text(texts: set[str]) -> str:
-    """What was joined earlier is not repeated when one of its parts is given again."""
-    longest = max(texts, key=lambda text: (len(text), text))
-    return " ".join(sorted(text for text in texts if text == longest or f" {text} " not in f" {longest} "))
+    return " ".join(without_repeats({" ".join(text.split()) for text in texts}, " "))
+
+
+def without_repeats(texts: set[str], separator: str) -> list[str]:
+    """Sorted, without a text that only joins others with `separator`, or that another has joined."""
+    if len(texts) < 2:
+        return list(texts)
+    marked = {text: "\n" + text.replace(separator, "\n\n") + "\n" for text in texts}
+    longest_first = sorted(texts, key=lambda text: (-len(text), text))
+    joining: list[str] = []
+    kept = []
+    for at, text in enumerate(longest_first):
+        if any(marked[text] in longer for longer in joining):
+            continue
+        if separator in text:
+            rest = marked[text]
+            for other in longest_first[at + 1 :]:
+                rest = rest.replace(marked[other], "")
+            if not rest:
+                continue
+            joining.append(marked[text])
+        kept.append(text)
+    return sorted(kept)
 
 
 class Sentences:

@@ -19,11 +19,13 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="a graph's file, a graph or model folder, a tool's folder, or `conceptnet` to download it",
     )
-    parser.add_argument("--out", required=True, metavar="DIR", help="the graph folder to write, which may be a SOURCE")
+    parser.add_argument("--out", required=True, metavar="DIR", help="the graph folder to write, or a SOURCE to change")
     parser.add_argument("--remove", action="append", metavar="FILE", help="triples to leave out")
     parser.add_argument(
         "--same", action="append", metavar="FILE", help="rows of name, other name: the second is merged into the first"
     )
+    parser.add_argument("--restore", action="append", metavar="FILE", help="undo an earlier --remove of these triples")
+    parser.add_argument("--split", action="append", metavar="FILE", help="undo an earlier --same of these rows")
     parser.add_argument("--preset", choices=("conceptnet", "ddb"), help="read and filter that graph as the papers do")
     parser.add_argument(
         "--nodes",
@@ -48,6 +50,8 @@ def _graph(args: argparse.Namespace) -> None:
     flags = (
         "remove",
         "same",
+        "restore",
+        "split",
         "preset",
         "nodes",
         "dictionary",
@@ -161,7 +165,7 @@ def _build(args: argparse.Namespace) -> None:
     shared |= {"settings": RetrievalSettings(**given), "options": table_options(args)}
     from tellapart.storage.replacing import check_replaceable
 
-    check_replaceable(Path(args.out), "dataset")
+    check_replaceable(Path(args.out), "dataset", inputs=[it for flag, it in vars(args).items() if flag != "out"])
     # Only the linker of a graph from before links had scores uses spaCy's tokenizer.
     if Path(args.graph).is_dir() and not any(Path(args.graph).rglob("forms.hashes.npy")):
         _import_spacy_without_torch()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from tellapart import InputError, QuestionsBuilder
+from tellapart import InputError, QuestionsBuilder, compile_graph
 from tellapart.storage.folders import write_manifest
 from tellapart.storage.manifests import GraphManifest
 from tellapart.storage.replacing import check_replaceable, replacing_folder
@@ -110,3 +110,11 @@ def test_an_edited_card_outlives_each_build_and_lists_the_new_files(world, tmp_p
     card.unlink()
     QuestionsBuilder(train=world / "test.jsonl", graph=world / "graph").save(out)
     assert "| train | 8 |" in card.read_text()
+
+
+def test_an_edited_card_does_not_keep_its_licence_when_the_sources_terms_change(world, tmp_path):
+    card = shutil.copytree(world / "dataset", tmp_path / "dataset") / "README.md"
+    card.write_text(card.read_text().replace("license: other", "license: mit"))
+    graph = compile_graph(world / "facts.csv", tmp_path / "graph", license="cc-by-nc-4.0")
+    QuestionsBuilder(train=world / "test.jsonl", graph=graph).save(card.parent)
+    assert yaml.safe_load(card.read_text().split("---\n")[1])["license"] == "cc-by-nc-4.0"

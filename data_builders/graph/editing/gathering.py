@@ -9,8 +9,10 @@ from typing import Any
 
 from tellapart.data_builders.graph.editing.corrections import describe_nodes
 from tellapart.data_builders.graph.editing.joining import join, join_by_id, listed
+from tellapart.data_builders.graph.editing.record import Corrections, uncorrected
 from tellapart.data_builders.graph.editing.stored import open_stored, stored_triples
 from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
+from tellapart.data_builders.graph.reading.collector import spaced
 from tellapart.data_builders.graph.reading.edge_tables import UnclearOrder
 from tellapart.data_builders.graph.reading.node_tables import read_nodes
 from tellapart.data_builders.graph.reading.sources import PRESETS, UnrelatedNodes, check_preset, read_triples
@@ -89,11 +91,19 @@ def _rank(source: Source) -> tuple[int, str]:
     return (-sum(it._facts.relation_counts), it.digest) if (it := source.stored) else (0, source.name)
 
 
-def gather(sources: list[Source], nodes: Path | None, options: TableOptions) -> Triples:
-    """`nodes` names the ids of the tables of edges that use them, and describes the nodes of the other sources."""
+def gather(
+    sources: list[Source], nodes: Path | None, options: TableOptions, corrections: Corrections
+) -> tuple[Triples, Corrections]:
+    """The uncorrected graph, and the corrections under any new names that its nodes get.
+
+    `nodes` names the ids of the tables of edges that use them, and describes the nodes of the other sources.
+    """
     parts, by_id = {}, {}
     for source in sources:
-        if source.stored or source.preset or not nodes:
+        if source.stored:
+            parts[source.name] = stored_triples(uncorrected(source.stored))
+            continue
+        if source.preset or not nodes:
             parts[source.name] = _read(source, None, options)
             continue
         try:
@@ -104,16 +114,17 @@ def gather(sources: list[Source], nodes: Path | None, options: TableOptions) -> 
             logger.info(f"{source.name} uses no id of {nodes}, so it is read by its own names.")
             parts[source.name] = _read(source, None, options)
     if nodes and parts:
-        parts = _described(parts, nodes, options, has_own_edges=bool(by_id))
+        parts, renamed = _described(parts, nodes, options, bool(by_id), corrections)
+        corrections = corrections.renamed(renamed)
     if by_id:
         parts[min(by_id)] = join_by_id([*by_id.values()]) if len(by_id) > 1 else by_id[min(by_id)]
     if len(parts) == 1:
-        return parts.popitem()[1]
-    return join(parts, base=sources[0].name if sources[0].stored else None)
+        return parts.popitem()[1], corrections
+    return join(parts, base=sources[0].name if sources[0].stored else None), corrections
 
 
 def read_unwanted(given: Any, sources: list[Source], options: TableOptions) -> Triples:
-    """The facts of `--remove`. The flags for tables are meant for it only if no source needs them, or it does."""
+    """The facts of a correction. The flags for tables are meant for it only if no source needs them, or it does."""
     source, plain = _opened(given, 1, True), TableOptions(encoding=options.encoding)
     if options == plain or all(it.stored for it in sources):
         return _read_in_order(source, options)
@@ -128,7 +139,7 @@ def _read_in_order(source: Source, options: TableOptions) -> Triples:
     try:
         return _read(source, None, options)
     except UnclearOrder:
-        return _read(source, None, replace(options, columns={"head": "1", "relation": "2", "tail": "3"}))
+        return _read(source, None, replace(options, header_row=0, columns={"head": "1", "relation": "2", "tail": "3"}))
 
 
 def _read(source: Source, nodes: Path | None, options: TableOptions) -> Triples:
@@ -140,9 +151,14 @@ def _read(source: Source, nodes: Path | None, options: TableOptions) -> Triples:
     return triples
 
 
-def _described(parts: dict[str, Triples], path: Path, options: TableOptions, has_own_edges: bool) -> dict[str, Triples]:
-    """Ids that belong to the table's own edges may equal those of other sources by chance."""
-    table = read_nodes(path, options)
+def _described(
+    parts: dict[str, Triples], path: Path, options: TableOptions, has_own_edges: bool, corrections: Corrections
+) -> tuple[dict[str, Triples], dict[str, str]]:
+    """With the nodes' new names. Ids of the table's own edges may equal those of other sources by chance."""
+    table, (first, base) = read_nodes(path, options), next(iter(parts.items()))
+    # A name that only --same gave gets a node to describe, which the merge then joins to the others.
+    given = {spaced(name) for key, row in table.items() for name in (key, row.name)} & {*corrections.merged.values()}
+    parts = parts | {first: replace(base, names=[*base.names, *sorted(given.difference(base.names))])}
     described = {name: describe_nodes(part, table, by_id=not has_own_edges) for name, part in parts.items()}
     used = set().union(*(keys for _, keys in described.values()))
     if not has_own_edges:
@@ -155,4 +171,5 @@ def _described(parts: dict[str, Triples], path: Path, options: TableOptions, has
         logger.info(f"{path} describes {len(used):,} of the graph's nodes.")
         if unused:
             logger.warning(f"{path}: no node is called {listed(unused)}, so those rows are left out.")
-    return {name: triples for name, (triples, _) in described.items()}
+    names = (pair for name, (it, _) in described.items() for pair in zip(parts[name].names, it.names, strict=True))
+    return {name: triples for name, (triples, _) in described.items()}, {old: new for old, new in names if old != new}

@@ -1,9 +1,10 @@
 """Several graphs as one. Nodes of the same name are the same node, and the order of the graphs does not matter."""
 
 import logging
-from collections import Counter, defaultdict
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, count
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tellapart.storage.tables.cells import excerpt
 logger = logging.getLogger(__name__)
 
 _EXAMPLES = 3
+_Facts = frozenset[tuple[bool, int, str]]  # Of a node: whether it is the head, the relation, and the other name.
 
 
 def join_by_id(parts: Sequence[Triples]) -> Triples:
@@ -29,28 +31,29 @@ def join_by_id(parts: Sequence[Triples]) -> Triples:
 def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
     """`parts` go by the names that messages give them. The log says what the others add to the one called `base`.
 
-    Where nodes of one part share a name, the best connected stands for that name in the other parts.
+    Where nodes of one part share a name, only facts in common show which of them another part means.
     """
     ordered = [parts[name] for name in sorted(parts, key=lambda name: name != base)]
     whole = side_by_side(ordered)
     position = dict(zip(dict.fromkeys(whole.names), count()))
     names, moved = list(position), np.fromiter(map(position.__getitem__, whole.names), np.int32)
     starts = np.cumsum([0, *(len(part.names) for part in ordered)]).tolist()
-    further = {
-        start + node: (part.names[node], rank)
-        for part, start in zip(ordered, starts, strict=False)
-        for node, rank in _namesakes(part, moved[start : start + len(part.names)]).items()
-    }
-    extra = dict(zip(sorted(set(further.values())), count(len(names))))
-    for node, key in further.items():
-        moved[node] = extra[key]
-    times_given = np.bincount(moved)
-    if unclear := sorted({name for name, _ in extra if times_given[position[name]] > 1}):
+    repeated = np.zeros(len(names), bool)
+    for start, end in pairwise(starts):
+        repeated |= np.bincount(moved[start:end], minlength=len(names)) > 1
+    unclear = set()
+    for name, by_part in _namesakes(whole, repeated[moved], starts).items():
+        groups = _alike(by_part)
+        unclear |= {name} if len(groups) > max(map(len, by_part)) else set()
+        for group in groups[1:]:
+            moved[group] = len(names)
+            names.append(name)
+    if unclear:
         logger.warning(
-            f"Several nodes of one source are called {listed(unclear)}. What other sources say about such a name goes "
-            "to the node with the most facts."
+            f"Several nodes of one source are called {listed(sorted(unclear))}, so what another says about such a name "
+            "is kept on a node of its own. To add to one of them, repeat one of its facts beside the new ones."
         )
-    joined = with_nodes(whole, names + [name for name, _ in extra], moved)
+    joined = with_nodes(whole, names, moved)
     check_graph_size("The joined graph", len(joined.names), len(joined.relation_names))
     if base is not None:
         _report_additions(joined, ordered[0], moved[: starts[1]], base)
@@ -67,18 +70,39 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def _namesakes(part: Triples, name_numbers: np.ndarray) -> dict[int, int]:
-    """Each node that shares its name with a better connected one, with how many of those there are."""
-    shared = np.flatnonzero(np.bincount(name_numbers)[name_numbers] > 1)
-    if not len(shared):
-        return {}
-    degrees = np.bincount(np.concatenate([part.heads, part.tails]), minlength=len(part.names))
-    seen, ranks = Counter[str](), {}
-    for node in shared[np.argsort(-degrees[shared], kind="stable")].tolist():
-        if rank := seen[part.names[node]]:
-            ranks[node] = rank
-        seen[part.names[node]] += 1
-    return ranks
+def _namesakes(whole: Triples, is_wanted: np.ndarray, starts: list[int]) -> dict[str, list[dict[int, _Facts]]]:
+    """For the name of each wanted node, the nodes that each part has of it, with their facts."""
+    facts: dict[int, set[tuple[bool, int, str]]] = {node: set() for node in np.flatnonzero(is_wanted).tolist()}
+    for head, relation, tail in whole.distinct(is_wanted[whole.heads] | is_wanted[whole.tails]):
+        for is_head, own, other in ((True, head, tail), (False, tail, head)):
+            facts.get(own, set()).add((is_head, relation, whole.names[other]))
+    found: dict[str, dict[int, dict[int, _Facts]]] = defaultdict(lambda: defaultdict(dict))
+    for node, own_facts in facts.items():
+        found[whole.names[node]][bisect_right(starts, node)][node] = frozenset(own_facts)
+    return {name: list(by_part.values()) for name, by_part in found.items()}
+
+
+def _alike(by_part: list[dict[int, _Facts]]) -> list[list[int]]:
+    """Groups of one node from a part at most. A node joins one with the same facts, or the only one with some fact."""
+    groups: list[list[int]] = []
+    facts_of: list[_Facts] = []
+    for part in by_part:
+        twins, holders, taken = defaultdict(list), defaultdict(list), set[int]()
+        for group, facts in enumerate(facts_of):
+            twins[facts].append(group)
+            for fact in facts:
+                holders[fact].append(group)
+        for node, facts in sorted(part.items(), key=lambda item: item[1] not in twins):
+            telling = {holders[fact][0] for fact in facts if len(holders[fact]) == 1}
+            meant = {twins[facts].pop(0)} if twins.get(facts) else telling
+            if len(meant) != 1 or (group := meant.pop()) in taken:
+                group = len(groups)
+                groups.append([])
+                facts_of.append(frozenset())
+            taken.add(group)
+            groups[group].append(node)
+            facts_of[group] |= facts
+    return groups
 
 
 def _report_additions(joined: Triples, base: Triples, base_nodes: np.ndarray, name: str) -> None:

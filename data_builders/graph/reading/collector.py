@@ -87,7 +87,7 @@ class EdgeCollector:
         position_of = {key: position for position, key in enumerate(known)}
         triples = self._renumbered([spaced(node.name) for node in known.values()], [*map(position_of.get, self._nodes)])
         for position, node in enumerate(known.values()):
-            triples.aliases += [(position, spaced(alias)) for alias in node.aliases if alias != node.name]
+            triples.aliases += [(position, spaced(it)) for it in node.aliases if it != node.name and not is_no_name(it)]
             if node.description:
                 triples.descriptions[position] = node.description
         return triples
@@ -152,6 +152,11 @@ class EdgeCollector:
                 "or leave weights out with --columns weight=."
             )
         return weight
+
+
+def is_no_name(text: str) -> bool:
+    """Whether this is what tables hold in place of a name that is missing."""
+    return text.lower() in ("n/a", "#n/a", "n.a.", "-", "--", "\u2013", "\u2014", "?")
 
 
 def spaced(name: str) -> str:

@@ -17,6 +17,7 @@ from tellapart import (
     KnowledgeGraph,
     QuestionsBuilder,
     compile_graph,
+    export_graph,
     link,
     look_up,
     predict,
@@ -144,10 +145,13 @@ def test_nodes_of_one_name_stay_apart_until_they_are_merged_on_purpose(tmp_path,
     nodes = table(tmp_path, "nodes.csv", [(1, "Mercury"), (2, "Mercury"), (3, "planet"), (4, "metal")], "id,name")
     edges = [table(tmp_path, "a.csv", [(1, "is a", 3), (1, "near", 3)]), table(tmp_path, "b.csv", [(2, "is a", 4)])]
     graph = compile_graph(edges, tmp_path / "graph", nodes=nodes)
-    graph = compile_graph([graph, [("Mercury", "orbits", "Sun")]], graph.folder)
-    assert [{it["tail"] for it in node.facts} for node in look_up(graph, "Mercury")] == [{"planet", "Sun"}, {"metal"}]
+    for new in ([("Mercury", "boils at", "357")], [("Mercury", "orbits", "Sun"), ("Mercury", "near", "planet")]) * 2:
+        graph = compile_graph([graph, new], graph.folder)
+    graph = compile_graph([graph, export_graph(graph, tmp_path / "all.graphml")], graph.folder)
+    tails = sorted(sorted({it["tail"] for it in node.facts}) for node in look_up(graph, "Mercury"))
+    assert tails == [["357"], ["Sun", "planet"], ["metal"]]
     assert 'Several nodes of one source are called "Mercury"' in caplog.text
-    with pytest.raises(InputError, match='2 nodes are called "Mercury"'):
+    with pytest.raises(InputError, match='3 nodes are called "Mercury"'):
         compile_graph(graph, graph.folder, same=[("Mercury", "quicksilver")])
     assert len(look_up(compile_graph(graph, graph.folder, same=[("Mercury", "Mercury")]), "Mercury")) == 1
 
@@ -185,6 +189,7 @@ def test_an_edit_keeps_all_that_a_graph_holds_and_encodes_only_new_names(tmp_pat
     files = [json.loads((it.folder / "tellapart.json").read_text()) for it in (first, back)]
     for it in files:
         del it["checksums"]["link_encoder/tokenizer_config.json"]  # It notes how it was loaded.
+        it["checksums"] = {name: value for name, value in it["checksums"].items() if "corrections/" not in name}
     for key in ("checksums", "linker", "corpus", "definitions", "license", "retrieval_version"):
         assert files[0][key] == files[1][key], key
     assert len(encoded) == 2
