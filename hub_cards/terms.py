@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tellapart.storage.manifests import OWN_CONCEPTS, OWN_REFERENCES, DatasetManifest, ModelSummary, SharedManifest
+from tellapart.storage.manifests import (
+    OWN_CONCEPTS,
+    OWN_REFERENCES,
+    DatasetManifest,
+    ModelSummary,
+    SharedManifest,
+    dataset_of,
+)
 
 # These ask for credit at most, so a stricter licence beside them governs the whole.
 _PERMISSIVE = {
@@ -40,7 +47,7 @@ def passed_on(manifest: SharedManifest) -> list[Terms]:
     """The terms of everything behind a dataset or a model, each once."""
     if isinstance(manifest, DatasetManifest):
         return list(dict.fromkeys(_of_dataset(manifest, holds_rows=True)))
-    datasets = [manifest.dataset, *([manifest.init_from.dataset] if manifest.init_from else [])]
+    datasets = [dataset_of(manifest), *([manifest.init_from.dataset] if manifest.init_from else [])]
     terms = [it for dataset in datasets for it in _of_dataset(dataset, holds_rows=False)]
     return list(dict.fromkeys([*terms, *_of_training_data(manifest)]))
 

@@ -18,6 +18,7 @@ from tellapart.storage.folders import (
     card_is_edited,
     check_whole,
     folder_kind,
+    is_correction,
     manifest_text,
     read_inventory,
     read_manifest,
@@ -91,7 +92,7 @@ def plan_upload(folder: str | Path, *, public: bool = False, without_graph: bool
     folder = Path(folder)
     manifest = _manifest_of(folder)
     kind, dataset, inventory = manifest.kind, dataset_of(manifest), read_inventory(folder, manifest.kind)
-    names = [name for name in inventory.files if name != CARD]
+    names = [name for name in inventory.files if name != CARD and not is_correction(name)]
     graph_files = {name for name in names if "graph" in PurePosixPath(name).parts[:-1]}
     if without_graph and graph_files:
         names, manifest = [name for name in names if name not in graph_files], manifest.changed(without_graph=True)

@@ -129,7 +129,7 @@ def _relinked(graph: KnowledgeGraph, plan: LinkPlan, earlier: Sequence[Path] = (
             is_upgraded = plan.linking.version > graph._manifest.linker.version
             made_anew = _VECTOR_FILES * bool(plan.encoder) + ("aliases.",) * is_upgraded
             for name in read_inventory(graph._unchanged(), "graph").files:
-                if not name.startswith(made_anew):
+                if not name.startswith(made_anew) and (graph.folder / name).exists():  # Corrections may be left out.
                     (staging / name).parent.mkdir(parents=True, exist_ok=True)
                     link_file(graph.folder / name, staging / name)
             if is_upgraded:
@@ -150,9 +150,10 @@ def _read_phrases(source: NeverLinkLike, encoding: str | None) -> list[str]:
         if not contents.is_text:
             raise InputError(f"{source} is not text. Give --never-link a file with one word or phrase a line.")
         source = list(contents.lines())
-        if listed := [line.strip() for line in source if re.search(r"\w\s*[,;\t]\s*\w", line)]:
-            logger.warning(
-                f"{contents.name}: {excerpt(listed[0])} is blocked as one phrase. For a list, use one line each."
+        if listed := [line.strip() for line in source if re.search(r"\w\s*(?!(?<=\d),\d)[,;\t]\s*\w", line)]:
+            raise InputError(
+                f"{contents.name}: {excerpt(listed[0])} could be a list or one phrase. Give each word or phrase a line "
+                "of its own, and leave out the commas of a phrase."
             )
     return sorted({phrase for line in source or () if (phrase := " ".join(line.split()))})
 

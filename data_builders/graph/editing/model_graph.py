@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tellapart.data_builders.graph.editing.record import read_corrections
 from tellapart.hub_cards.cards import write_card
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import CARD, link_file, link_stored, read_manifest, write_manifest
@@ -39,5 +40,8 @@ def replacing_graph_of(model: Path) -> Iterator[Path]:
             link_file(graph / NODE_TABLE, staging / NODE_TABLE)
         manifest = read_manifest(model, ModelManifest)
         manifest = manifest.changed(edited_graph=read_manifest(graph, GraphManifest).as_json())
+        removed = {name.lower() for fact in read_corrections(graph).removed for name in fact[::2]}
+        if any(name in (manifest.example or "").lower() for name in removed):  # The card must not ask for it.
+            manifest = manifest.changed(example=None)
         write_card(staging, manifest)
         write_manifest(staging, manifest)

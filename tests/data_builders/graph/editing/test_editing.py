@@ -292,3 +292,5 @@ def test_a_model_with_node_vectors_reads_those_of_an_edited_graphs_new_names(wor
     assert answerer.with_graph(edited)(old, evidence=False) == answerer(old, evidence=False)
     answered = answerer.with_graph(edited)({"question": "What about Quux?", "choices": ["Zork", "none"]})
     assert answered["evidence"]["concepts"]["question"] == ["Quux"]
+    compile_graph([model, [("Quux", graph.relations[0], "Zork")]], model, encoder=backbone())
+    assert Answerer(model)({"question": "What about Quux?", "choices": ["Zork", "none"]}) == answered

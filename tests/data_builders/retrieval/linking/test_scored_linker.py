@@ -199,11 +199,11 @@ def test_the_command_shows_each_link_with_its_match_and_score(capsys):
         link(FILES / "cases.csv", ["stroke", float("nan")])
 
 
-def test_blocked_words_that_share_a_line_are_warned_of(tmp_path, capsys):
-    for text, warned in (("stroke\nbone scan\n", False), ("stroke, scan\n", True)):
+def test_blocked_words_that_share_a_line_are_refused(tmp_path, capsys):
+    for text, refused in (("stroke\nbone scan\n1,000\n", False), ("stroke, scan\n", True)):
         (tmp_path / "never.txt").write_text(text)
         done = run_cli(capsys, "link", FILES / "cases.csv", "stroke", "--never-link", tmp_path / "never.txt")
-        assert ("is blocked as one phrase" in done.err) == warned == ("-> stroke" in done.out)
+        assert ("could be a list" in done.err) == refused == (done.code == 2) and "-> stroke" not in done.out
 
 
 def test_the_command_takes_the_flag_that_its_error_suggests(tmp_path, capsys):
