@@ -123,7 +123,7 @@ def explaining(setup: Setup) -> Iterator[Row]:
     recipe, rows = read_recipe("generator-small"), _dev(setup, BATCH_SIZE)
     model, bare = (
         GeneratorModel.from_backbone(recipe["backbone"]).eval(),
-        AutoModelForSeq2SeqLM.from_pretrained(recipe["backbone"]),
+        AutoModelForSeq2SeqLM.from_pretrained(recipe["backbone"], use_kernels=False),
     )
     processor = GeneratorProcessor(AutoTokenizer.from_pretrained(recipe["backbone"]), max_length=160)
     for each in (model, bare):

@@ -128,7 +128,7 @@ def speed(model: Path, questions: list[Asked]) -> None:
 
     torch.set_num_threads(1)
     answerer, name = Answerer(model), json.loads((model / "config.json").read_text())["backbone_name"]
-    encoder, tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+    encoder, tokenizer = AutoModel.from_pretrained(name, use_kernels=False), AutoTokenizer.from_pretrained(name)
     texts, ours, bare = [it.row()["question"] for it in questions], [], []
     answerer(texts.pop())
     for text in texts:

@@ -13,13 +13,13 @@ from transformers.utils import logging as transformers_logging
 from tellapart.data_builders.questions.identity import QuestionSet
 from tellapart.hub_cards.model_code import load_model_class
 from tellapart.modeling.kinds import KINDS
+from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS
 from tellapart.storage.digests import digest_files
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_whole, damaged, folder_kind, read_inventory, read_json, read_manifest
 from tellapart.storage.hub import locate_folder
-from tellapart.storage.manifests import ModelManifest, ModelSummary
+from tellapart.storage.manifests import DatasetManifest, ModelManifest, ModelSummary, TrainingRun
 
-TRAINED_QUESTIONS = "trained_questions.json"
 _DECISIVE_FILES = ("*.safetensors", "processor_config.json", "generation_config.json")
 _ZERO_RUN = 4096  # bytes
 
@@ -32,13 +32,20 @@ class LoadedModel(NamedTuple):
 
 
 class ModelFolder:
-    """A trained model, by path or Hub id. Weights are read only by `load`."""
+    """A trained model, by path or Hub id. Weights are read only by `load`.
+
+    A folder from the stock `save_pretrained` has no manifest, or that of other weights, and so not `is_whole`.
+    """
 
     def __init__(self, name: str | Path, trust_remote_code: bool = False) -> None:
         self.name, self._trusted = str(name), trust_remote_code
         self.path = locate_folder(name, "model")
-        self.manifest = read_manifest(self.path, ModelManifest)
-        check_whole(self.path, "model")
+        self.is_whole = not (self.path / ORIGIN).is_file() or _has_its_manifest(self.path)
+        if self.is_whole:
+            self.manifest = read_manifest(self.path, ModelManifest)
+            check_whole(self.path, "model")
+        else:
+            self.manifest = _manifest_of_saved(self.path)
         if self.manifest.model not in KINDS:
             raise InputError(f'{name} is a "{self.manifest.model}" model, which is unknown here. Upgrade tellapart.')
         self.kind, self.digest = KINDS[self.manifest.model], self.manifest.digest
@@ -49,7 +56,13 @@ class ModelFolder:
 
     def part(self, kind: str) -> "ModelFolder | None":
         """The model of this kind that the folder holds, if any."""
-        return ModelFolder(self.path / kind, self._trusted) if folder_kind(self.path / kind) else None
+        if folder_kind(self.path / kind):
+            return ModelFolder(self.path / kind, self._trusted)
+        if not self.is_whole and getattr(self.manifest.dataset, kind, None):
+            raise InputError(
+                f"{self.name} lacks its {kind}. Copy the folder `{kind}` from the model that it came from."
+            )
+        return None
 
     def require(self, *kinds: str) -> "ModelFolder":
         """This model if it is one of `kinds`, or else the one that it holds. Whatever explains is a "generator"."""
@@ -62,7 +75,15 @@ class ModelFolder:
     @cached_property
     def trained_questions(self) -> QuestionSet:
         """The digests of the questions that it trained on."""
+        self.refuse_unknown_training()
         return QuestionSet(read_json(self.path / TRAINED_QUESTIONS)["digests"])
+
+    def refuse_unknown_training(self) -> None:
+        if not self.is_whole:
+            raise InputError(
+                f"{self.name} was written by save_pretrained, so the questions that it trained on are not known. Give "
+                "the model, its training rows and their dataset_folder to a ChoiceTrainer, and call its save_model."
+            )
 
     def count_seen(self, digests: Iterable[str]) -> int:
         return sum(digest in self.trained_questions for digest in digests)
@@ -89,6 +110,8 @@ class ModelFolder:
 
     def adopt(self, loaded: LoadedModel) -> LoadedModel:
         """Tell a processor that was loaded from this folder what only the model and the manifest know."""
+        if loaded.model.use_kernels and not hasattr(loaded.model, "_origin"):  # Earlier releases' code turned them on.
+            loaded.model.use_kernels = False
         if not hasattr(loaded.processor, "limit_to"):  # Either may run the code that the first release stored.
             return loaded
         loaded.processor.limit_to(getattr(loaded.model, "token_limit", None))
@@ -98,7 +121,9 @@ class ModelFolder:
 
     def _refuse_zeroed_weights(self) -> None:
         """The first release kept no checksums. Its digest also changes if settings are edited, so it only confirms."""
-        for path in () if read_inventory(self.path, "model").checksums else self.path.glob("model*.safetensors"):
+        if not self.is_whole or read_inventory(self.path, "model").checksums:
+            return
+        for path in self.path.glob("model*.safetensors"):
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as weights:
                 if weights.find(bytes(_ZERO_RUN)) >= 0 and model_digest(self.path) != self.digest:
                     raise damaged(path, "is damaged: it holds zeros in place of weights")
@@ -111,6 +136,51 @@ class ModelFolder:
                 f"{self.name} has code of its own, {own}. Read that file, then give --trust-remote-code to run it."
             )
         return load_model_class(str(self.path / Path(own).name), self.kind)
+
+
+def unknown_dataset(relations: Sequence[str] | None) -> DatasetManifest:
+    """Stands for the dataset of rows that were given in Python. It has no retrieval settings, so the defaults hold."""
+    terms = {"license": "unknown", "credit": "", "redistributable": True}
+    graph = terms | dict.fromkeys(("nodes", "triples", "definitions"), 0) | dict.fromkeys(("file", "preset"))
+    graph |= {"digest": "", "source": "a graph that is not known", "dictionary_credit": "", "relation_counts": []}
+    graph["relations"] = relations or ["RelatedTo"]
+    fields = {"questions": terms | {"title": "Rows given in Python"}, "graph": graph, "build": {}, "splits": {}}
+    return DatasetManifest.model_validate(fields | {"digest": "", "without_graph": True})
+
+
+def _has_its_manifest(folder: Path) -> bool:
+    try:
+        check_whole(folder, "model")
+    except InputError:
+        return False
+    return True
+
+
+def _manifest_of_saved(folder: Path) -> ModelManifest:
+    """As much as the files of `save_pretrained` tell."""
+    if not (folder / "processor_config.json").is_file():
+        raise InputError(f"{folder} holds a model without its processor. Call processor.save_pretrained on it too.")
+    origin, config, processor = (read_json(folder / it) for it in (ORIGIN, "config.json", "processor_config.json"))
+    kind = config["model_type"].removeprefix("tellapart-").removesuffix("-custom")
+    (saved_class,) = config["architectures"]
+    if kind in KINDS and not origin["model_class"] and saved_class != KINDS[kind].model.__name__:
+        raise InputError(f"{folder} needs the code of {saved_class}. Train that class through a recipe's model_class.")
+    run = dict.fromkeys(("examples", "steps", "epochs", "effective_batch_size", "world_size"), 0)
+    return ModelManifest(
+        model=kind,
+        model_class=origin["model_class"],
+        backbone=config["backbone_name"],
+        digest=model_digest(folder),
+        dataset=origin["dataset"] or unknown_dataset(config.get("relations")),
+        knowledge=processor.get("knowledge"),
+        oracle=processor.get("oracle"),
+        recipe="",
+        results={},
+        settings={},
+        versions={},
+        training=TrainingRun.model_validate(run | {"device": "", "precision": ""}),
+        own_rows=True,
+    )
 
 
 @contextmanager

@@ -1,22 +1,26 @@
 """What every model here shares: a pretrained `backbone`, and its own new layers in one container, `task_layers`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, initialization
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from .code_digests import warn_of_other_code
-from .shared_question import attention_bias, pack
+from .pipeline_multiple_choice import PIPELINES
+from .saving import CARD, Origin, PrivateByDefault, copy_part, find_file
+from .shared_question import attention_bias, pack, unpack, unpack_attention
+from .stock_calls import make_task_layers_the_head, tell_peft
 
 FORMAT_VERSION = 1
 _TOKENS_AT_A_TIME = 512
 
 
-class BackboneConfig(PreTrainedConfig):
+class BackboneConfig(PrivateByDefault, PreTrainedConfig):
     """`text_config` describes the backbone, and `backbone_name` says where its first weights came from.
 
     `code_digests` are those of the files that the model was exported with.
@@ -44,13 +48,22 @@ class BackboneConfig(PreTrainedConfig):
         self.code_digests = code_digests or {}
         super().__init__(**kwargs)
 
+    def to_dict(self) -> dict[str, Any]:
+        tell_peft(self.model_type)  # peft calls this just before it looks the type up.
+        return super().to_dict()
 
-class BackboneModel(PreTrainedModel):
+
+class BackboneModel(PrivateByDefault, PreTrainedModel):
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
     _supports_sdpa = True
     _backbone_class: Any = AutoModel
+    _has_pipeline = False
+    _origin = Origin()
+    _source: Path | None = None  # The folder that holds its graph, recognizer and generator.
+    _asked: Mapping[str, bool] = {}  # What the running `forward` wants from the backbone's layers.
+    _layers: dict[str, tuple[Tensor, ...]]
 
     def __init__(self, config: BackboneConfig) -> None:
         super().__init__(config)
@@ -58,10 +71,16 @@ class BackboneModel(PreTrainedModel):
         # DistilBERT's tokenizer makes token types, and DistilBERT has no place for them.
         self._reads_token_types = "token_type_ids" in inspect.signature(self.backbone.forward).parameters
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "peft_config":  # peft sets it once it has put its adapters in.
+            make_task_layers_the_head(self, value)
+        super().__setattr__(name, value)
+
     @classmethod
     def from_backbone(cls, name: str | Path, **settings: Any) -> Self:
         """A new model around a pretrained backbone, given by its Hub id or its folder. `settings` go to the config."""
-        backbone = _without_pooler(cls._backbone_class.from_pretrained(name, dtype=torch.float32))
+        cls._check_backbone(name)
+        backbone = _without_pooler(cls._backbone_class.from_pretrained(name, dtype=torch.float32, use_kernels=False))
         public_name = Path(name).resolve().name if Path(name).is_dir() else str(name)
         model = cls(cls.config_class(text_config=backbone.config, backbone_name=public_name, **settings))
         backbone.config._name_or_path = ""
@@ -70,10 +89,54 @@ class BackboneModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        # With kernels, a GPU asks the Hub for them at each switch between training and evaluation, and may fail.
+        kwargs.setdefault("use_kernels", kwargs.get("kernel_config") is not None)
         loaded = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded  # With `output_loading_info`.
         warn_of_other_code(model.config.code_digests, model.name_or_path)
+        if model.name_or_path and (config := find_file(model.name_or_path, "config.json", **kwargs)):
+            model._origin, model._source = Origin.read(model.name_or_path, **kwargs), config.parent.absolute()
+            if not Path(model.name_or_path).is_dir():  # The graph must come from the same commit as the weights.
+                model.config._commit_hash = config.parent.name
         return loaded
+
+    def save_pretrained(self, save_directory: str | Path, *args: Any, **kwargs: Any) -> None:
+        """Beside the processor's files, `pipeline` can load these. They hold no graph, so give it `graph=`."""
+        folder = Path(save_directory)
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._has_pipeline:
+            own = f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"
+            self.config.auto_map = {"AutoModelForMultipleChoice": own} | (getattr(self.config, "auto_map", None) or {})
+            self.config.custom_pipelines = PIPELINES
+        if self.should_save_on_this_rank(args[0] if args else kwargs.get("is_main_process", True)):
+            for part in ("recognizer", "generator"):
+                copy_part(self._source, folder, part)
+            self._origin.write(folder)
+        super().save_pretrained(folder, *args, **kwargs)
+
+    def _upload_modified_files(self, working_dir: str, *args: Any, **kwargs: Any) -> Any:
+        self._origin.add_to_card(Path(working_dir) / CARD)  # Both stock ways to push have just written that card.
+        return super()._upload_modified_files(working_dir, *args, **kwargs)
+
+    def _trains_on(self, dataset: Path) -> None:
+        """What is saved from now on keeps this dataset folder's settings and credit."""
+        self._origin, self._source = self._origin.then(Origin.read(dataset)), dataset.absolute()
+
+    @classmethod
+    def _check_backbone(cls, name: str | Path) -> None:
+        """From its config, before any weights are fetched."""
+        config, generates = AutoConfig.from_pretrained(name), cls._backbone_class is not AutoModel
+        if generates and not config.is_encoder_decoder:
+            raise ValueError("A generator needs an encoder and a decoder. Give a backbone such as BART or T5.")
+        if not generates and config.is_encoder_decoder:
+            raise ValueError(
+                "This model needs a BERT-like encoder. In a CPACE run, BART or T5 goes to --generator.backbone."
+            )
+        if not generates and _is_decoder_only(config):
+            raise ValueError(
+                f"This {config.model_type} backbone is decoder-only, so a token cannot read those after it. Give a "
+                "BERT-like encoder, such as FacebookAI/roberta-base."
+            )
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()
@@ -118,7 +181,12 @@ class BackboneModel(PreTrainedModel):
         inputs = {name: it.flatten()[sources] for name, it in inputs.items()}
         inputs |= {"attention_mask": parts, "position_ids": sources % input_ids.shape[1] + self._first_position}
         states = self._encode_in_parts(self._packed_states, inputs)
-        return states.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)
+        if "output_hidden_states" in self._asked:
+            self._layers["hidden_states"] = tuple(unpack(it, slots) for it in self._layers["hidden_states"])
+        if "output_attentions" in self._asked:
+            weights = self._layers["attentions"]
+            self._layers["attentions"] = tuple(unpack_attention(it, slots, attention_mask) for it in weights)
+        return unpack(states, slots)
 
     def _encode_pairs(self, input_ids: Tensor, mask: Tensor, token_types: Tensor | None, starts: Tensor) -> Tensor:
         # A subclass's `encode` may take no choice_starts.
@@ -126,7 +194,10 @@ class BackboneModel(PreTrainedModel):
         return self.encode(input_ids, mask, token_types, **shared)
 
     def _states(self, **inputs: Tensor) -> Tensor:
-        return self.backbone(**inputs).last_hidden_state
+        output = self.backbone(**inputs, **self._asked)
+        for name in (it.removeprefix("output_") for it in self._asked):
+            self._layers[name] = output[name]
+        return output.last_hidden_state
 
     def _packed_states(self, attention_mask: Tensor, **inputs: Tensor) -> Tensor:
         dtype = self.get_input_embeddings().weight.dtype
@@ -135,7 +206,7 @@ class BackboneModel(PreTrainedModel):
     def _encode_in_parts(self, states_of: Callable[..., Tensor], inputs: dict[str, Tensor]) -> Tensor:
         mask = inputs["attention_mask"]
         is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced:
+        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced or self._asked:
             return states_of(**inputs)
         # A CPU pays for every token of padding, and gains nothing from a large batch.
         width, parts = mask.shape[1], []
@@ -165,6 +236,13 @@ class BackboneModel(PreTrainedModel):
         elif isinstance(module, nn.LayerNorm):
             initialization.ones_(module.weight)
             initialization.zeros_(module.bias)
+
+
+def _is_decoder_only(config: PreTrainedConfig) -> bool:
+    if config.model_type in (*MODEL_FOR_MASKED_LM_MAPPING_NAMES, "xlnet", "bert-generation"):
+        return getattr(config, "is_decoder", False)
+    reads_both_ways = getattr(config, "use_bidirectional_attention", False) or not getattr(config, "is_causal", True)
+    return config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not reads_both_ways
 
 
 def _without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:

@@ -13,6 +13,8 @@ class ChoiceOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 class ScoringHead(nn.Module):
@@ -56,6 +58,14 @@ def by_question(values: Tensor, choice_mask: Tensor, absent: float = torch.finfo
     # masked_scatter is shorter, but its backward pass makes a GPU wait for the host.
     pair = (choice_mask.flatten().cumsum(0) - 1).clamp(min=0).view_as(choice_mask)
     return torch.where(choice_mask, values.float()[pair], absent)
+
+
+def choice_logits(scores: Tensor, choice_mask: Tensor) -> Tensor:
+    """[pairs] to [questions, most choices]."""
+    logits = by_question(scores, choice_mask)
+    # Too small to change a value. The stock label smoothing gives absent choices a share of the target, and without
+    # this way back for its gradient, all the scores would sink without end.
+    return torch.where(choice_mask, logits, logits + logits.logsumexp(1, keepdim=True))
 
 
 def answer_losses(logits: Tensor, labels: Tensor) -> Tensor:

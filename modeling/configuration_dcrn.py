@@ -21,6 +21,7 @@ class DcrnConfig(ReaderConfig):
     """
 
     model_type = "tellapart-dcrn"
+    keys_to_ignore_at_inference = ["sdc_loss", "token_attention", "node_attention"]  # A Trainer predicts the logits.
 
     def __init__(
         self,

@@ -7,6 +7,7 @@ from .backbone import BackboneModel
 from .choice_scoring import ChoiceOutput, answer_losses, by_question, masked_mean, mean_over_labelled
 from .configuration_composer import ComposerConfig
 from .processing_composer import Cues
+from .stock_calls import takes_stock_arguments
 
 _COSINE_SCALE = 5.0  # So that one learning rate suits the cosines and the cues.
 
@@ -27,6 +28,7 @@ class ComposerModel(BackboneModel):
         self.task_layers = nn.Linear(2 + len(Cues._fields), 1, bias=False)
         self.post_init()
 
+    @takes_stock_arguments
     def forward(
         self,
         choice_mask: Tensor,

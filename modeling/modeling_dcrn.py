@@ -13,6 +13,7 @@ from .choice_scoring import (
     ScoringHead,
     answer_losses,
     by_question,
+    choice_logits,
     masked_mean,
     mean_over_labelled,
     pool_text,
@@ -22,6 +23,7 @@ from .configuration_dcrn import DcrnConfig
 from .fusion import GraphPooling, SemanticFusionMapping
 from .graph_batch import CENTRAL_NODE, NODE_TYPES, GraphBatch
 from .reconstruction import DiscrepancyReconstructionLayer, RoutingMix
+from .stock_calls import takes_stock_arguments
 
 
 @dataclass
@@ -32,6 +34,7 @@ class DcrnOutput(ModelOutput):
         sdc_loss: Eq. 12, before `sdc_weight`.
         token_attention: [pairs, tokens], the discrepancy attention of Figure 2.
         node_attention: [pairs, most nodes], the pooling weights of Figure 3, the central node's first.
+        hidden_states, attentions: The backbone's, by layer and pair, if `forward` is asked for them.
     """
 
     loss: Tensor | None = None
@@ -39,6 +42,8 @@ class DcrnOutput(ModelOutput):
     sdc_loss: Tensor | None = None
     token_attention: Tensor | None = None
     node_attention: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 class Reasoning(NamedTuple):
@@ -108,12 +113,14 @@ class DcrnModel(BackboneModel):
     """
 
     config_class = DcrnConfig
+    _has_pipeline = True
 
     def __init__(self, config: DcrnConfig) -> None:
         super().__init__(config)
         self.task_layers = DcrnReasoner(config, config.node_vector_size or self.get_input_embeddings().weight.shape[1])
         self.post_init()
 
+    @takes_stock_arguments
     def forward(
         self,
         choice_mask: Tensor,
@@ -145,7 +152,7 @@ class DcrnModel(BackboneModel):
             ids = input_ids if self.config.similarity_over == "choice" else None
             cosine = side_similarity(encoded, attention_mask, choice_starts, ids)
             scores = scores + self.config.similarity_weight * cosine
-        logits = by_question(scores, choice_mask)
+        logits = choice_logits(scores, choice_mask)
 
         loss = sdc_loss = None
         if labels is not None:

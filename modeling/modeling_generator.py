@@ -10,6 +10,7 @@ from transformers.modeling_outputs import Seq2SeqLMOutput
 
 from .backbone import BackboneModel
 from .configuration_generator import GeneratorConfig
+from .stock_calls import takes_stock_arguments
 
 
 class GeneratorModel(BackboneModel, GenerationMixin):
@@ -32,19 +33,21 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         model.generation_config = copy.deepcopy(model.backbone.generation_config)
         return model
 
+    @takes_stock_arguments
     def forward(
         self,
         input_ids: Tensor,
         attention_mask: Tensor | None = None,
         decoder_input_ids: Tensor | None = None,
         labels: Tensor | None = None,
+        **kwargs: Any,
     ) -> Seq2SeqLMOutput:
         return self.backbone(
             input_ids=input_ids,
             attention_mask=attention_mask,
             decoder_input_ids=decoder_input_ids,
             labels=labels,
-            use_cache=False,
+            **{"use_cache": False, **self._asked, **kwargs},
         )
 
     def generate(self, *args: Any, **kwargs: Any) -> Any:

@@ -10,6 +10,7 @@ from transformers.utils import ModelOutput
 from .backbone import BackboneModel
 from .choice_scoring import masked_mean
 from .configuration_paths import PathsConfig
+from .stock_calls import takes_stock_arguments
 
 MAX_STEPS = 3
 _ABSENT = -1e4
@@ -21,6 +22,8 @@ class PathsOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 class RelationKeys(NamedTuple):
@@ -57,6 +60,7 @@ class PathsModel(BackboneModel):
     """
 
     config_class = PathsConfig
+    _has_pipeline = True
 
     def __init__(self, config: PathsConfig) -> None:
         super().__init__(config)
@@ -64,6 +68,7 @@ class PathsModel(BackboneModel):
         self.task_layers = PathLayers(config.text_config.hidden_size, word_width, config.hidden_size)
         self.post_init()
 
+    @takes_stock_arguments
     def forward(
         self,
         input_ids: Tensor,

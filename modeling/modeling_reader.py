@@ -7,24 +7,27 @@ from .choice_scoring import (
     ChoiceOutput,
     ScoringHead,
     answer_losses,
-    by_question,
+    choice_logits,
     mean_over_labelled,
     pool_text,
     side_similarity,
 )
 from .configuration_reader import ReaderConfig
+from .stock_calls import takes_stock_arguments
 
 
 class ReaderModel(BackboneModel):
     """Scores each choice from its own text (CPACE, Eq. 6-7). Its inputs come from `ReaderProcessor`."""
 
     config_class = ReaderConfig
+    _has_pipeline = True
 
     def __init__(self, config: ReaderConfig) -> None:
         super().__init__(config)
         self.task_layers = ScoringHead(config.text_config.hidden_size, config.hidden_size, config.mlp_dropout)
         self.post_init()
 
+    @takes_stock_arguments
     def forward(
         self,
         choice_mask: Tensor,
@@ -40,6 +43,6 @@ class ReaderModel(BackboneModel):
             ids = input_ids if self.config.similarity_over == "choice" else None
             cosine = side_similarity(states, attention_mask, choice_starts, ids)
             scores = scores + self.config.similarity_weight * cosine
-        logits = by_question(scores, choice_mask)
+        logits = choice_logits(scores, choice_mask)
         loss = None if labels is None else mean_over_labelled(answer_losses(logits, labels), labels)
         return ChoiceOutput(loss=loss, logits=logits)

@@ -10,6 +10,7 @@ from transformers.utils import ModelOutput
 from .backbone import BackboneModel
 from .configuration_recognizer import RecognizerConfig
 from .crf import TAGS, LinearChain
+from .stock_calls import takes_stock_arguments
 
 
 @dataclass
@@ -23,6 +24,8 @@ class RecognizerOutput(ModelOutput):
     loss: Tensor | None = None
     span_probabilities: Tensor | None = None
     tags: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 class ConceptTagger(nn.Module):
@@ -54,6 +57,7 @@ class RecognizerModel(BackboneModel):
         self.task_layers = ConceptTagger(config.text_config.hidden_size, config.mlp_dropout)
         self.post_init()
 
+    @takes_stock_arguments
     def forward(
         self,
         input_ids: Tensor,

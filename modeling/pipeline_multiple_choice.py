@@ -1,8 +1,19 @@
 """`pipeline("multiple-choice", model=..., trust_remote_code=True)`."""
 
+from pathlib import Path
 from typing import Any
 
 from transformers import Pipeline
+
+from .saving import copy_part
+
+PIPELINES = {
+    "multiple-choice": {
+        "impl": "pipeline_multiple_choice.MultipleChoicePipeline",
+        "pt": ["AutoModelForMultipleChoice"],
+        "type": "text",
+    }
+}
 
 
 class MultipleChoicePipeline(Pipeline):
@@ -30,7 +41,22 @@ class MultipleChoicePipeline(Pipeline):
                 "give dataset rows to AutoProcessor and AutoModel, which do without it."
             ) from error
         super().__init__(*args, **kwargs)
-        self._answerer = Answerer.around(self.model, self.processor)
+        self._around = Answerer.around
+        self._answerers: dict[bool, Any] = {}
+        if self.model.config.model_type != "tellapart-paths":  # That needs a graph, which may come with a call.
+            self._answerers = dict.fromkeys((True, False), self._around(self.model, self.processor))
+
+    def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
+        """The model, its processor and its own graph. A graph that was given in place of that is not saved."""
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.processor.save_pretrained(save_directory)
+        if self._forward_params.get("graph") is None:
+            copy_part(self.model._source, Path(save_directory), "graph")
+
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> Any:
+        """The model and its processor, without the graph. Only `private=False` publishes them."""
+        self.processor.push_to_hub(repo_id, **kwargs)
+        return self.model.push_to_hub(repo_id, **kwargs)
 
     def __call__(self, inputs: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:
         """One question gives one result, and a list or `Dataset` of questions a list."""
@@ -52,7 +78,9 @@ class MultipleChoicePipeline(Pipeline):
         return inputs
 
     def _forward(self, inputs: Any, graph: Any = None, **options: Any) -> Any:
-        return self._answerer.with_graph(graph)(inputs, **options)
+        if (own := graph is None) not in self._answerers:
+            self._answerers[own] = self._around(self.model, self.processor, graph)
+        return self._answerers[own].with_graph(graph)(inputs, **options)
 
     def postprocess(self, outputs: Any) -> Any:
         return outputs

@@ -8,6 +8,7 @@ from typing import Any
 from transformers import BatchFeature, ProcessorMixin
 
 from .names import word_fact
+from .saving import PrivateByDefault
 from .token_layout import PieceTokenizer
 
 Row = Mapping[str, Any]
@@ -21,7 +22,7 @@ class EmptyColumnWarning(UserWarning):
     """The model reads a column that no row has filled."""
 
 
-class RowProcessor(ProcessorMixin):
+class RowProcessor(PrivateByDefault, ProcessorMixin):
     """`truncated` counts the rows that were cut to fit `max_length`.
 
     `input_version` is saved with a processor, so that a stored model goes on getting the inputs that it trained on.
@@ -46,9 +47,15 @@ class RowProcessor(ProcessorMixin):
         """Takes one row, a list of rows, or a slice of a `Dataset`."""
         if isinstance(rows, Mapping):
             columns = rows
-            single = isinstance(columns["question"], str)
+            single = isinstance(columns.get("question", ""), str)
             rows = [columns] if single else [dict(zip(columns, row, strict=True)) for row in _transpose(columns)]
-        return BatchFeature(self.to_tensors([_with_triples(row) for row in rows]))
+        whole = [_with_triples(row) for row in rows]
+        if any("question" not in row for row in whole):
+            raise ValueError(
+                "The rows have no `question`. The stock Trainer drops it and the other columns, unless its arguments "
+                "have remove_unused_columns=False."
+            )
+        return BatchFeature(self.to_tensors(whole))
 
     def to_tensors(self, rows: Sequence[Row]) -> dict[str, Any]:
         raise NotImplementedError

@@ -40,6 +40,18 @@ def pack(input_ids: Tensor, attention_mask: Tensor, choice_starts: Tensor) -> Pa
     return Packing(*(it.to(input_ids.device) for it in (*padded, slots)))
 
 
+def unpack(states: Tensor, slots: Tensor) -> Tensor:
+    """[sequences, slots, width] to [pairs, tokens, width]."""
+    return states.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)
+
+
+def unpack_attention(weights: Tensor, slots: Tensor, attention_mask: Tensor) -> Tensor:
+    """[sequences, heads, slots, slots] to [pairs, heads, tokens, tokens]."""
+    sequences, places = slots[:, :1, None] // weights.shape[-1], slots % weights.shape[-1]
+    own = weights[sequences, :, places[:, :, None], places[:, None, :]].permute(0, 3, 1, 2)
+    return own * attention_mask[:, None, None, :]
+
+
 def attention_bias(parts: Tensor, dtype: torch.dtype) -> Tensor:
     """[sequences, 1, slots, slots]. A token reads the question and its own part, so no choice affects another."""
     readable = (parts[:, None, :] == 1) | (parts[:, None, :] == parts[:, :, None])

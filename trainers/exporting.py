@@ -3,14 +3,16 @@
 import json
 import shutil
 from collections.abc import Collection, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from transformers import PreTrainedModel
+
 from tellapart.hub_cards.cards import write_card
 from tellapart.hub_cards.model_code import shipped_code
-from tellapart.inference.model_folder import TRAINED_QUESTIONS, LoadedModel, model_digest
-from tellapart.modeling.code_digests import digest_code
+from tellapart.inference.model_folder import LoadedModel, model_digest
+from tellapart.modeling import pipeline_multiple_choice, saving
+from tellapart.modeling.code_digests import digest_code, source_of
 from tellapart.modeling.kinds import kind_of
 from tellapart.storage.folders import link_stored, write_manifest
 from tellapart.storage.manifests import ModelManifest
@@ -19,12 +21,6 @@ from tellapart.storage.replacing import replacing_folder
 
 # What a run keeps in its output folder that is no part of the model.
 WORK_FOLDERS = ("checkpoints", "dataset")
-_PIPELINE = Path(str(files("tellapart.modeling") / "pipeline_multiple_choice.py"))
-_PIPELINE_TASK = {
-    "impl": f"{_PIPELINE.stem}.MultipleChoicePipeline",
-    "pt": ["AutoModelForMultipleChoice"],
-    "type": "text",
-}
 
 
 def export_model(
@@ -41,17 +37,19 @@ def export_model(
     config.auto_map = {auto_class.__name__: _reference(trained.model) for auto_class in kind.auto_classes}
     config.auto_map["AutoConfig"] = _reference(config)
     if kind.picks_choice:
-        config.custom_pipelines = {"multiple-choice": _PIPELINE_TASK}
-        code[_PIPELINE.name] = _PIPELINE.read_text("utf-8")
+        config.custom_pipelines = pipeline_multiple_choice.PIPELINES
+        # A model that runs an earlier release's code does not bring these.
+        for module in (pipeline_multiple_choice, saving):
+            code.setdefault(f"{module.__name__.rpartition('.')[2]}.py", source_of(module))
     with replacing_folder(out, "model", keep=WORK_FOLDERS) as staging:
         with writing(out, Exception):
-            trained.model.save_pretrained(staging)
+            PreTrainedModel.save_pretrained(trained.model, staging)  # The manifest and `parts` replace what ours adds.
             trained.processor.save_pretrained(staging)
         for name, source in code.items():
             write_text(staging / name, source)
         for weights in staging.glob("model*.safetensors"):  # They are written for their owner's eyes only.
             shutil.copymode(staging / "config.json", weights)
-        write_text(staging / TRAINED_QUESTIONS, json.dumps({"digests": sorted(trained_questions)}))
+        write_text(staging / saving.TRAINED_QUESTIONS, json.dumps({"digests": sorted(trained_questions)}))
         for name, folder in parts.items():
             link_stored(folder, staging / name)
         manifest = ModelManifest(

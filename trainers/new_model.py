@@ -13,6 +13,7 @@ from tellapart.hub_cards.model_code import load_model_class
 from tellapart.inference.batching import measure_rows
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.modeling.node_table import NODE_TABLE
+from tellapart.modeling.saving import Origin
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import NodeVectors
 from tellapart.trainers.loop.backbone_settings import in_lowest_layers
@@ -30,6 +31,7 @@ def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
     sizes = {"node_vector_size": vectors.size} if vectors else {}
     with _naming_the_backbone(recipe):
         made = _from_trained(task, model_class, start) if start else _from_backbone(task, model_class, sizes)
+    made.model._origin = Origin(task.dataset.manifest.as_json())  # So that its checkpoints retrieve as it does.
     made.processor.limit_to(made.model.token_limit)
     if vectors:
         made.processor.open_node_vectors(task.dataset.graph.folder / NODE_TABLE)
@@ -63,6 +65,7 @@ def with_fitting_length(task: Task, start: ModelFolder | None) -> Recipe:
 
 def check_backbone(recipe: Recipe) -> None:
     with _naming_the_backbone(recipe):
+        recipe.kind.model._check_backbone(recipe.run.backbone)
         AutoTokenizer.from_pretrained(recipe.run.backbone)
 
 
@@ -127,10 +130,6 @@ def _from_backbone(task: Task, model_class: Any, sizes: dict[str, int]) -> Loade
     kind, backbone = recipe.kind, recipe.run.backbone
     shared = {"relations": list(task.relations)} if kind.reads_subgraphs else {}
     model = model_class.from_backbone(backbone, **recipe.fields_of(kind.config), **shared, **sizes)
-    if not kind.generates and model.backbone.config.is_encoder_decoder:
-        raise ValueError(
-            "This model needs a BERT-like encoder. In a CPACE run, BART or T5 goes to --generator.backbone."
-        )
     tokenizer = AutoTokenizer.from_pretrained(backbone)
     return LoadedModel(
         model, kind.processor(tokenizer, **recipe.fields_of(kind.processor), **shared, **task.processor_settings)
@@ -144,6 +143,7 @@ def _from_trained(task: Task, model_class: Any, start: ModelFolder) -> LoadedMod
         raise InputError(f"--init-from {start.name} brings its own backbone. Leave --backbone out.")
     if (own := start.manifest.model_class) and not recipe.run.model_class:
         raise InputError(f"{start.name} has code of its own. Read it, then give --model_class {start.path / own}.")
+    start.refuse_unknown_training()
     old, old_processor = start.load(model_class=model_class if own else None)
     old.config.name_or_path = ""  # A saved adapter would publish this local path.
     shared = {}

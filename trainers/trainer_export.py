@@ -11,12 +11,12 @@ from transformers import Trainer
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.questions.records import question_digest
-from tellapart.inference.model_folder import LoadedModel, ModelFolder, stored_source
+from tellapart.inference.model_folder import LoadedModel, ModelFolder, stored_source, unknown_dataset
 from tellapart.modeling.kinds import kind_of
+from tellapart.modeling.saving import ORIGIN, Origin
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.file_checks import is_inside
 from tellapart.storage.folders import folder_kind, read_inventory, read_progress
-from tellapart.storage.manifests import DatasetManifest
 from tellapart.storage.outputs import MANIFEST, only_writer, writing
 from tellapart.storage.replacing import keep_edited_card
 from tellapart.trainers.exporting import export_model
@@ -35,20 +35,8 @@ class _UnknownDataset(DatasetFolder):
     """Stands for the folder of rows that a trainer was given without it."""
 
     def __init__(self, model: Any) -> None:
-        terms = {"license": "unknown", "credit": "", "redistributable": True}
-        graph = terms | dict.fromkeys(("nodes", "triples", "definitions"), 0) | dict.fromkeys(("file", "preset"))
-        graph |= {"digest": "", "source": "a graph that is not known", "dictionary_credit": "", "relation_counts": []}
-        graph["relations"] = getattr(model.config, "relations", None) or ["RelatedTo"]
-        questions = terms | {"title": "Rows given in Python"}
-        fields = {
-            "questions": questions,
-            "graph": graph,
-            "build": {},
-            "splits": {},
-            "digest": "",
-            "without_graph": True,
-        }
-        self.name, self.manifest = "a trainer with no dataset_folder", DatasetManifest.model_validate(fields)
+        self.name = "a trainer with no dataset_folder"
+        self.manifest = unknown_dataset(getattr(model.config, "relations", None))
 
     @property
     def parts(self) -> dict[str, Path]:
@@ -64,10 +52,11 @@ def export_trainer(trainer: Trainer, dataset: DatasetFolder, out: Path, scored: 
     task = resolve_name(kind.task)(recipe, dataset, rows, None)
     results = task.finish_own_rows(trained, digests, trainer.eval_dataset if scored else None)
     if trainer.is_world_process_zero():
-        source = stored_source(trained.model) if trained.model.name_or_path else None
-        start = ModelFolder(source) if source and folder_kind(source) == "model" else None
+        start = _starting_model(trained.model)
+        origin = getattr(trained.model, "_origin", Origin())  # Earlier releases' stored code has none.
+        earlier = start.trained_questions if start and start.is_whole else origin.trained_questions
         manifest = describe_run(task, trainer, start) | {"results": results, "own_rows": True, "run": None}
-        export_model(out, trained, manifest, {*digests, *(start.trained_questions if start else ())}, task.parts)
+        export_model(out, trained, manifest, {*digests, *earlier}, task.parts)
 
 
 def save_trainer(trainer: Trainer, out: Path) -> bool:
@@ -99,11 +88,19 @@ def save_trainer(trainer: Trainer, out: Path) -> bool:
     return not has_adapter
 
 
+def _starting_model(model: Any) -> ModelFolder | None:
+    if not model.name_or_path:
+        return None
+    source = stored_source(model)
+    is_saved = all((source / name).is_file() for name in (ORIGIN, "processor_config.json"))
+    return ModelFolder(source) if is_saved or folder_kind(source) == "model" else None
+
+
 def _move_files(exported: Path, out: Path) -> None:
     """The manifest goes last, so that a move that is cut short is seen as damage."""
     keep_edited_card(out, exported, "model")
     earlier, names = read_progress(out / MANIFEST).get("files", ()), read_inventory(exported, "model").files
-    for name in filter(is_inside, set(earlier) - set(names)):
+    for name in filter(is_inside, {*earlier, ORIGIN} - set(names)):
         (out / name).unlink(missing_ok=True)
     for name in [*names, MANIFEST]:
         (out / name).parent.mkdir(parents=True, exist_ok=True)

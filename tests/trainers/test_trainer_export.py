@@ -9,6 +9,8 @@ from support.models import fresh
 from support.running import run_cli
 from tellapart import ChoiceTrainer, TellapartArguments
 from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.data_builders.rows import question_of
+from tellapart.inference.answering import RowAnswerer
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.trainers.new_model import with_lora
 
@@ -46,3 +48,22 @@ def test_a_saved_adapter_stays_an_adapter_with_the_merged_model_inside(trained, 
     trainer_of(with_lora(model, 2), processor, world, tmp_path, dataset_folder=world / "dataset").save_model()
     assert PeftModel.from_pretrained(ModelFolder(trained("dcrn")).load().model, tmp_path).peft_config["default"].r == 2
     assert run_cli(capsys, "ask", tmp_path / "merged", "Who?", "one", "two").code == 0
+
+
+def test_a_model_saved_without_its_dataset_retrieves_as_build_does_by_default(backbone, world, tmp_path):
+    trainer_of(*fresh("reader", backbone(), processor={"knowledge": ["triples"]}), world, tmp_path).save_model()
+    built = DatasetFolder(world / "dataset").split("test").to_list()
+    typed = RowAnswerer(ModelFolder(tmp_path), world / "graph").rows(list(map(question_of, built)))
+    assert [row["triples"] for row in typed] == [row["triples"] for row in built]
+
+
+def test_a_model_that_went_through_save_pretrained_keeps_what_it_first_trained_on(trained, world, tmp_path):
+    first = ModelFolder(trained("dcrn"))
+    for part in first.load():
+        part.save_pretrained(tmp_path / "saved")
+    trainer = trainer_of(*ModelFolder(tmp_path / "saved").load(), world, tmp_path, dataset_folder=world / "dataset")
+    trainer.train_dataset = []
+    trainer.save_model(tmp_path / "saved")
+    again = ModelFolder(tmp_path / "saved")
+    assert again.trained_questions == first.trained_questions
+    assert again.manifest.init_from.dataset == first.manifest.dataset

@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
-from transformers import EvalPrediction
+from transformers import EvalPrediction, TrainingArguments
 
+from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.right_choices import right_choices, with_one_right
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.modeling.choice_scoring import answer_losses
-from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.tasks.withholding import Withholding
 
@@ -27,9 +27,11 @@ class ChoiceTrainer(TellapartTrainer):
     >>> ChoiceTrainer(model, TellapartArguments("out"), processing_class=processor, train_dataset=rows).train()
     """
 
-    def __init__(self, model: nn.Module, args: TellapartArguments, *, processing_class: Any, **kwargs: Any) -> None:
+    def __init__(self, model: nn.Module, args: TrainingArguments, *, processing_class: Any, **kwargs: Any) -> None:
         kwargs.setdefault("compute_metrics", self._accuracy)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
+        if self.dataset_folder and hasattr(model, "_trains_on"):  # Earlier releases' stored code has none.
+            cast(Any, model)._trains_on(DatasetFolder(self.dataset_folder).path)
         self._loss_and_chance = torch.zeros(2, device=self.args.device)
         self._warned_of_chance = False
         self._right_choices: list[list[int]] = []
