@@ -47,6 +47,8 @@ markdown_extensions:
   - tables
   - pymdownx.superfences
   - pymdownx.highlight
+  - pymdownx.snippets:
+      check_paths: true
   - toc:
       permalink: true
 
