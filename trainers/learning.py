@@ -19,9 +19,8 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, intact_manifest, read_manifest
 from tellapart.storage.manifests import DatasetManifest, ModelManifest
 from tellapart.storage.outputs import only_writer
-from tellapart.storage.replacing import check_replaceable
+from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.storage.tables.reader import TableOptions
-from tellapart.trainers.exporting import WORK_FOLDERS
 from tellapart.trainers.loop.checkpoints import last_checkpoint
 from tellapart.trainers.new_model import check_backbone
 from tellapart.trainers.provenance import command_line
@@ -65,7 +64,7 @@ def learn(
     if not plan.final.kind.follows_paths:
         raise InputError(f"{recipe} does not train a path model. Give paths-small, or a recipe that extends it.")
     plan.join_processes()
-    check_replaceable(out, "model", keep=WORK_FOLDERS)
+    check_replaceable(out, "model", keep=WORK_FOLDERS, inputs=[graph, questions, wordings])
     if (stored := intact_manifest(out, ModelManifest)) and stored.model != plan.final.run.model:
         raise InputError(f"{out} holds a model that `learn` did not make. Give --out a new or empty folder.")
     check_backbone(plan.final)

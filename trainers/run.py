@@ -21,9 +21,9 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.folders import intact_manifest
 from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import writing
-from tellapart.storage.replacing import check_replaceable
+from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.trainers.arguments import TellapartArguments
-from tellapart.trainers.exporting import WORK_FOLDERS, export_model
+from tellapart.trainers.exporting import export_model
 from tellapart.trainers.loop import checkpoints
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.new_model import new_model, with_fitting_length, with_lora

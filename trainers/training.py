@@ -16,12 +16,11 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.folders import intact_manifest, read_inventory
 from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import only_writer
-from tellapart.storage.replacing import check_replaceable
+from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.cpace.staged_recipe import STAGED, StagedRecipe, make_staged_recipe
 from tellapart.trainers.cpace.staged_run import run_stages, stages_identity
-from tellapart.trainers.exporting import WORK_FOLDERS
 from tellapart.trainers.provenance import command_line, defining_fields
 from tellapart.trainers.publishing import check_before_training, push_after_training
 from tellapart.trainers.recipes.flags import flags_of
@@ -94,7 +93,8 @@ class TrainingPlan:
         if dataset.path != Path(dataset.name):  # It came from the Hub, so the card can link to it.
             facts["dataset_id"] = dataset.name
         check_before_training(self.final.fields, dataset.manifest, out)
-        check_replaceable(out, "model", keep=WORK_FOLDERS)
+        models = [self.sources.init_from, self.sources.generator, self.sources.recognizer]
+        check_replaceable(out, "model", keep=WORK_FOLDERS, inputs=models)
         with only_writer(out):
             if self._was_run_by_first_release(dataset, out, facts["command"]):
                 logger.info(
