@@ -69,8 +69,8 @@ def random_dataset(work: Path, size: int, shape: dict[str, int]) -> DatasetFolde
     names = sorted({"".join(chance.choices("bdfgklmnprtvz", k=7)) for _ in range(4000)})
     facts = [(chance.choice(names), f"relation {chance.randrange(17)}", chance.choice(names)) for _ in range(320_000)]
     rows = [
-        {"question": f"Which of these is the {' '.join(picked[5:])}?", "choices": picked[:5], "label": 0}
-        for picked in (chance.sample(names, 13) for _ in range(size + 1))
+        {"question": f"Which of these is the {' '.join(picked[5:])}?", "choices": picked[:5], "label": number % 5}
+        for number, picked in enumerate(chance.sample(names, 13) for _ in range(size + 1))
     ]
     write_backbone(work / "backbone", [f"Which of these is the {name}?" for name in names], shape)
     graph = compile_graph(facts, work / "graph", node_vectors="names", encoder=work / "backbone")
@@ -83,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
     )
-    parser.add_argument("--tiny", action="store_true", help="a tiny encoder and 16 questions, to try the script")
+    parser.add_argument("--tiny", action="store_true", help="a tiny encoder and 2 questions, to try the script")
     args, further = parser.parse_known_args()
     given = further.pop(0) if further and not further[0].startswith("--") else None
     keep_freed_memory()
@@ -98,10 +98,10 @@ def main() -> None:
             texts = [*column(rows, "question"), *(f" {it}" for choices in column(rows, "choices") for it in choices)]
             write_backbone(work / "backbone", texts, shape)
         else:
-            dataset = random_dataset(work, 16 if args.tiny else 20 * 128, shape)
+            dataset = random_dataset(work, 2 if args.tiny else 20 * 128, shape)
         fields = {"backbone": work / "backbone", "num_train_epochs": 2, "freeze_encoder_epochs": 0}
         fields |= {"save_strategy": "no", "use_node_vectors": bool(dataset.manifest.graph.node_vectors)}
-        fields |= {"max_train_questions": 16, "batch_size": 16} if args.tiny else {}
+        fields |= {"max_train_questions": 2} if args.tiny else {}
         recipe = plan_training("dcrn-csqa", Sources(), fields | parse_overrides(further)).final
         task = ChoiceTask.prepare(recipe, dataset, Sources())
         task.validation = None
