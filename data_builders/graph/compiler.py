@@ -84,10 +84,11 @@ def compile_graph(
             [read_unwanted(it, sources, options) for it in _each(files)] for files in (remove, restore)
         )
         earlier = remembered([*map(read_corrections, [target, *(it.folder for it in stored)])], parted)
+        is_own = bool(stored) and {*read_corrections(stored[0].folder).removed} >= {*earlier.removed}
         whole, earlier = gather(sources, Path(nodes) if nodes else None, options, earlier)
         bases, entries = list(map(uncorrected, stored)), glossary.entries
         edit = Edit(merged, removed, restored, merges=origin["preset"] == "conceptnet")
-        known = sum(bases[0]._facts.relation_counts) if stored and stored[0].folder.resolve() == target.resolve() else 0
+        known = sum(bases[0]._facts.relation_counts) if is_own else 0
         triples, corrections = corrected(whole, earlier, edit, known)
         if not len(triples.heads):
             raise InputError("The graph would have no triples. Give or keep at least one head, relation and tail.")

@@ -71,7 +71,7 @@ def remembered(records: Sequence[Corrections], split: Sequence[Pair]) -> Correct
 
 
 def corrected(whole: Triples, earlier: Corrections, edit: Edit, known_edges: int) -> tuple[Triples, Corrections]:
-    """The graph, and all its corrections. The first `known_edges` of `whole` are from the folder that is edited."""
+    """The graph, and all its corrections. The first `known_edges` of `whole` are from the folder that made them."""
     earlier = earlier.then(_aliases_now_nodes(whole, earlier))
     repeated = {pair.name for pair in edit.same if pair.name == pair.other}
     triples = merge_names(whole, earlier, repeated)[0]

@@ -30,6 +30,7 @@ def graph(facts, tmp_path):
 
 
 def test_corrections_outlast_a_later_source_a_join_and_compiling_again(graph, facts, tmp_path, caplog):
+    assert facts_of(compile_graph(graph, tmp_path / "copy")).keys() == RIGHT and "Left out" not in caplog.text
     assert facts_of(compile_graph([graph, [("ASA", "treats", "malaria")]], graph)).keys() == RIGHT
     assert "Left out 1 fact that an earlier edit removed" in caplog.text
     larger = compile_graph([WRONG, *(("ASA", "has code", str(n)) for n in range(9))], tmp_path / "larger")
