@@ -89,6 +89,7 @@ class SentenceEncoder:
         return digest.hexdigest()
 
     def save(self, folder: Path) -> None:
+        self._model.should_save_on_this_rank = lambda _: True  # Any process may be the one that fills the cache.
         self._model.save_pretrained(folder)
         self._tokenizer.save_pretrained(folder)
         for weights in folder.glob("*.safetensors"):  # They are written for their owner's eyes only.
