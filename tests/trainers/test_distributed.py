@@ -121,6 +121,15 @@ def test_each_process_puts_its_link_encoder_on_its_own_card(backbone, monkeypatc
     assert places == ["cuda:3"]
 
 
+def test_any_process_can_store_a_link_encoder(backbone, tmp_path, monkeypatch):
+    encoder = SentenceEncoder(backbone())
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.distributed, "is_initialized", lambda: True)
+        patch.setattr(torch.distributed, "get_rank", lambda *_: 1)
+        encoder.save(tmp_path)
+    assert SentenceEncoder(tmp_path).digest == encoder.digest
+
+
 @pytest.mark.parametrize("command", ["train", "sweep", "learn"])
 def test_the_group_of_processes_starts_with_the_given_timeout(command, world, backbone, tmp_path, monkeypatch):
     def start(**settings):
