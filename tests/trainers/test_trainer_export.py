@@ -7,10 +7,8 @@ from transformers import AutoModel
 
 from support.models import fresh
 from support.running import run_cli
-from tellapart import ChoiceTrainer, TellapartArguments
+from tellapart import Answerer, ChoiceTrainer, TellapartArguments, compile_graph
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.rows import question_of
-from tellapart.inference.answering import RowAnswerer
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.trainers.new_model import with_lora
 
@@ -51,10 +49,12 @@ def test_a_saved_adapter_stays_an_adapter_with_the_merged_model_inside(trained, 
 
 
 def test_a_model_saved_without_its_dataset_retrieves_as_build_does_by_default(backbone, world, tmp_path):
-    trainer_of(*fresh("reader", backbone(), processor={"knowledge": ["triples"]}), world, tmp_path).save_model()
-    built = DatasetFolder(world / "dataset").split("test").to_list()
-    typed = RowAnswerer(ModelFolder(tmp_path), world / "graph").rows(list(map(question_of, built)))
-    assert [row["triples"] for row in typed] == [row["triples"] for row in built]
+    (corpus := tmp_path / "corpus.txt").write_text("Fish live in a river.\n")
+    graph = compile_graph([("fish", "lives in", "river")], tmp_path / "graph", corpus=corpus)
+    loaded = fresh("reader", backbone(), processor={"knowledge": ["passages"]})
+    trainer_of(*loaded, world, tmp_path / "out").save_model()
+    answer = Answerer(tmp_path / "out", graph)({"question": "Where do fish live?", "choices": ["desert", "river"]})
+    assert answer["evidence"]["passages"][1] == ["Fish live in a river."]
 
 
 def test_a_model_that_went_through_save_pretrained_keeps_what_it_first_trained_on(trained, world, tmp_path):
