@@ -128,7 +128,7 @@ def _checked_privacy(repo_id: str, private: bool | None, token: str | bool | Non
 
 def _licenses(card: str) -> list[str]:
     try:
-        given = ModelCard(card, ignore_metadata_errors=True).data.license
+        given = ModelCard(card, ignore_metadata_errors=True).data.get("license")
     except (ValueError, YAMLError):  # A card that was edited badly must not stop the model from loading.
         return []
     return [given] if isinstance(given, str) else list(given or ())

@@ -17,10 +17,7 @@ from tellapart.modeling.kinds import kind_of
 from tellapart.storage.folders import link_stored, write_manifest
 from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import write_text, writing
-from tellapart.storage.replacing import replacing_folder
-
-# What a run keeps in its output folder that is no part of the model.
-WORK_FOLDERS = ("checkpoints", "dataset")
+from tellapart.storage.replacing import WORK_FOLDERS, replacing_folder
 
 
 def export_model(

@@ -83,7 +83,7 @@ class SentenceEncoder:
         digest = xxh3_64()
         for name, weights in (*self._model.named_parameters(), *self._pooling.named_parameters()):
             if not name.startswith("pooler"):
-                digest.update(weights.detach().cpu().contiguous().numpy())
+                digest.update(weights.detach().cpu().contiguous().numpy().data)
         if not self._pooling.is_plain_mean:
             digest.update(repr([self._pooling.modes, [type(it).__name__ for it in self._pooling.layers]]).encode())
         return digest.hexdigest()

@@ -57,7 +57,7 @@ class TellapartTrainer(PatchedTrainer):
         self.model_accepts_loss_kwargs = False
         for part in model.modules():  # Code that an earlier release stored asks the Hub for kernels.
             if getattr(part, "use_kernels", False):
-                part.use_kernels = False
+                part.use_kernels = False  # type: ignore[assignment]
         trainable = [value for name, value in model.named_parameters() if value.requires_grad and in_backbone(name)]
         self._freezer = FreezeEncoder(trainable)
         for stock in (PrinterCallback, ProgressCallback):
