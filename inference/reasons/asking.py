@@ -26,7 +26,7 @@ _OPPOSITION = re.compile(r"\b(no|opposite|antonym|contrary|instead|rather|withou
 _ASKS = re.compile(r"\b(which|what|who|whom|whose|where|following|these|name|pick|choose|select)\b", re.IGNORECASE)
 _FRAME = re.compile(r"\b(all|each|one|some(one|thing)|that|and|both|kinds?|types?|example)\b", re.I)
 _CLAUSE_END = re.compile(
-    r"[,;]|\b(?:if|when|because|since|but|so|while|although|though|unless|after|before)\b"
+    r"[,;]|\b(?-i:if|when|because|since|but|so|while|although|though|unless|after|before)\b"
     r"|\b(?:and|or)(?= (?:(?:is|are|was|were|do|does|did|can|will|has|have) ?)?(?:not|never|n['’]t)\b)",
     re.IGNORECASE,
 )
@@ -131,7 +131,9 @@ def denies(question: str) -> bool:
         return True
     sentences = _SENTENCE_END.split(question.strip())
     asking = next((it for it in reversed(sentences) if it.endswith("?")), sentences[-1])
-    clauses = _CLAUSE_END.split(asking)
+    # After the word that asks, a comma before a capital is inside a name or a list of them. So is a "But".
+    start = found.start() if (found := _ASKS.search(asking)) else len(asking)
+    clauses = _CLAUSE_END.split(asking[:start] + re.sub(r",(?= [A-Z])", "", asking[start:]))
     return any(_NEGATION.search(it) for it in [it for it in clauses if _ASKS.search(it)] or clauses[-1:])
 
 

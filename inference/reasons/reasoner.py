@@ -57,24 +57,27 @@ class Reasoner:
         return {"reasons": reasons} | ({"key": choices[key[0]], "agrees_with_key": prediction in key} if key else {})
 
     def doubts(self, question: Question, prediction: int, followed: Followed | None = None) -> list[Doubt]:
-        """What the graph's facts have to say against a model's pick."""
+        """What the graph's facts have to say against a model's pick.
+
+        Every answer is checked, so links by meaning, which run an encoder, are tried only if names give none.
+        """
         if points_at_others(question.choices[prediction]):
             text = "This answer speaks of the other choices, so it was not checked against the facts."
             return [Doubt(kind="unsupported", text=text)]
         picked = right_choices({"choices": question.choices, "label": prediction})
-        return [doubt] if (doubt := self._case(question, picked, followed).doubt()) else []
+        return [doubt] if (doubt := self._case(question, picked, followed, meaning=False).doubt()) else []
 
-    def _case(self, question: Question, right: Sequence[int], followed: Followed | None) -> Case:
-        asking, topics = Asking(question.question), self._topics(question)
+    def _case(self, question: Question, right: Sequence[int], followed: Followed | None, meaning: bool = True) -> Case:
+        asking, topics = Asking(question.question), self._topics(question, meaning)
         routes = [it for it in followed.routes if it.topic in topics] if followed else []
         asking.denies |= bool(followed and followed.denies)
         texts = self._graph._linker.spelt_out(question.choices, f"{question.context}\n{question.question}")
         finder = TieFinder(self._walker, asking, topics, routes)
         return Case(self._walker, asking, topics, finder, [self._nodes(text) for text in texts], right)
 
-    def _topics(self, question: Question) -> dict[int, Topic]:
+    def _topics(self, question: Question, meaning: bool) -> dict[int, Topic]:
         """Each node that the question names, scored by how sure the link is and how much its words say."""
-        own, in_passage = self._graph._linker.find([question.question, question.context])
+        own, in_passage = self._graph._linker.find([question.question, question.context], meaning=meaning)
         found = [
             (link.number, Topic(link.start + offset, link.end + offset, (link.number,), score))
             for links, offset, weight in ((own, 0, 1.0), (in_passage, len(question.question), _IN_PASSAGE))
@@ -89,6 +92,6 @@ class Reasoner:
             return ()
         if named := named_nodes(self._graph, choice):
             return named
-        (links,) = self._graph._linker.find([choice])
+        (links,) = self._graph._linker.find([choice], meaning=False)
         denied = {it.number for it in links} - {it.number for it in links if not it.negated}
         return [node for node in nodes_of(self._graph._linker.link_choice(choice)) if node not in denied]

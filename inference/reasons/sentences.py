@@ -17,7 +17,8 @@ from tellapart.inference.reasons.ties import Route, Tie, TieFinder
 
 _LONGEST_QUOTED = 60  # characters of a choice
 _FOLLOWED = 10.0  # The weight of a route that a path model took, which is more than words can give.
-NO_FACT_FITS = "No fact was found that fits the question's words and supports this answer."
+_SURELY_A_TOPIC = 0.8
+_NO_FACT_FITS = "No fact was found that fits the question's words and supports this answer."
 
 
 class Grounds(NamedTuple):
@@ -28,10 +29,10 @@ class Grounds(NamedTuple):
 
 
 class _Fitting(NamedTuple):
-    """How much of the question a choice's ties take up, and the tie that does most."""
+    """How much of the question a choice's ties take up, and those ties, the weightiest first."""
 
     weight: float
-    tie: Tie | None
+    ties: list[Tie]
 
 
 def verdict(choice: str, is_right: bool, is_one_of_several: bool, is_overruled_pick: bool) -> str:
@@ -74,33 +75,31 @@ class Case:
         if self.asking.denies:
             if own.weight < best.weight or any(it.fit for it in contrary):
                 return None
-            against = own.tie
-        elif own.weight and (own.weight == best.weight or not self.finder.has_few_topics):
+            against = next(iter(own.ties), None)
+        elif own.weight and best.weight - own.weight < (HINTED / 2 if self.finder.has_few_topics else NAMED):
             return None
-        elif contrary and not self.asking.contrasts:
+        elif contrary and self.finder.has_few_topics and not self.asking.contrasts:
             return Doubt(kind="contradicted", text=f"The facts speak against this answer: {self._said(contrary[0])}.")
         else:
-            against = best.tie
+            against = next((it for it in best.ties if not self._on(pick, it.route)), None)
         # If a graph knows most words of a question, some word hints at nearly any relation.
-        if against and (against.fit == NAMED or self.finder.has_few_topics):
+        is_sure = against and against.fit == NAMED and self.topics[against.route.topic].score >= _SURELY_A_TOPIC
+        if against and (is_sure or self.finder.has_few_topics):
             said = "the question asks what is not so, and" if self.asking.denies else "what fits the question is that"
             said += " the graph says" * self.asking.denies
             return Doubt(
                 kind="contradicted", text=f"The facts speak against this answer: {said} {self._said(against)}."
             )
         only = f" The graph says {self._said(self._ties[pick][0])}." if self._ties[pick] else ""
-        return Doubt(kind="unsupported", text=f"{NO_FACT_FITS}{only}")
+        return Doubt(kind="unsupported", text=f"{_NO_FACT_FITS}{only}")
 
     def _fitting(self, choice: int) -> _Fitting:
         """Each concept of the question counts once, with its tie that takes up the most of the question's words."""
-        weights: dict[tuple[int, int], _Fitting] = {}
-        for tie in self._ties[choice]:
-            if not tie.loose and not (tie.contrary and self.asking.denies) and (weight := self._weight(tie)):
-                span = self.topics[tie.route.topic][:2]
-                if span not in weights or weight > weights[span].weight:
-                    weights[span] = _Fitting(weight, tie)
-        best = max(weights.values(), key=lambda it: it.weight, default=_Fitting(0.0, None))
-        return _Fitting(sum(it.weight for it in weights.values()), best.tie)
+        usable = (it for it in self._ties[choice] if not it.loose and not (it.contrary and self.asking.denies))
+        by_span: dict[tuple[int, int], Tie] = {}
+        for tie in sorted(filter(self._weight, usable), key=self._weight, reverse=True):
+            by_span.setdefault(self.topics[tie.route.topic][:2], tie)
+        return _Fitting(sum(map(self._weight, by_span.values())), list(by_span.values()))
 
     def _weight(self, tie: Tie) -> float:
         numbers = {step // 2 for step in tie.route.steps}
