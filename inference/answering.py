@@ -149,6 +149,8 @@ class RowAnswerer:
             if table := getattr(processor, "_table", None):
                 missing = (name for nodes in row["nodes"] for name in nodes if name not in table._row_of)
                 doubts += left_out("the model has no vector for these names", missing)
+        if self.preparer.reads_passages and self.preparer.graph and not self.preparer.graph._manifest.corpus:
+            doubts.append(guess("The answer is a guess, because the model reads passages and this graph has none."))
         if length > processor.max_length:
             doubts.append(guess(f"The model read only {processor.max_length:,} of this question's {length:,} tokens."))
         return doubts

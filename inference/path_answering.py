@@ -130,14 +130,19 @@ class PathAnswerer:
         verdict = _weigh(ranking, nodes)
         probabilities = self._with_guess(verdict, nodes, clues, self.walker)
         (prediction,) = predictions_of([probabilities])
-        guessed = _guessed(ranking, verdict, prediction) + _unread(question)
+        source, names = verdict.source, self.walker.names
+        topics = source.topics if source else ranking.topics[:1]
+        guessed = [
+            *map(guess, guesses(topics, self.walker)),
+            *_guessed(ranking, verdict, prediction),
+            *_unread(question),
+        ]
         # Whether a path fits the question is for the model to say, since it has learnt more wordings than rules know.
         against = reasoner.doubts(question, prediction, _followed(ranking, verdict))
         doubts = [it for it in against if it["kind"] == "contradicted"] + guessed
         answered = choice_result(question.choices, probabilities, doubts)
         if not evidence:
             return answered
-        source, names = verdict.source, self.walker.names
         proofs = [source.proof(node) if source and node is not None else [] for node in verdict.reached]
         # For "which is not", the proof is that all the other choices are.
         shown = proofs[prediction] or [edge for proof in proofs for edge in proof]
@@ -148,7 +153,6 @@ class PathAnswerer:
             fact, worth = self.walker.fact(edge), _lead(probabilities, prediction) - _lead(without, prediction)
             return fact | {"text": self.graph._word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
 
-        topics = source.topics if source else ranking.topics[:1]
         answered["evidence"] = {
             "concepts": {
                 "question": [names[topic.nodes[0]] for topic in topics],
@@ -158,9 +162,7 @@ class PathAnswerer:
             "facts_against": [],
             "paths": described_paths(source, self.walker) if source else [],
             "choice_facts": [[self.walker.fact(edge) for edge in proof] for proof in proofs],
-            "note": " ".join(
-                guesses(topics, self.walker) + [it["text"] for it in guessed] + _notes(question, nodes, verdict)
-            ),
+            "note": " ".join([it["text"] for it in guessed] + _unlinked(question, nodes)),
         }
         return answered
 
@@ -203,6 +205,8 @@ def _guessed(ranking: Ranking, verdict: _Verdict, prediction: int) -> list[Doubt
         return [
             guess("The path that was followed fits the question poorly, so the answer is little more than a guess.")
         ]
+    if verdict.source.cut:
+        return [guess("The search was cut at a node with very many edges, so it may have missed a choice.")]
     return []
 
 
@@ -210,13 +214,9 @@ def _unread(question: Question) -> list[Doubt]:
     return [guess("This model does not read the passage.")] if question.context else []
 
 
-def _notes(question: Question, nodes: Sequence[Sequence[int]], verdict: _Verdict) -> list[str]:
-    notes = []
-    if unlinked := [f'"{choice}"' for choice, own in zip(question.choices, nodes, strict=True) if not own]:
-        notes.append(f"Not in the graph: {', '.join(unlinked)}.")
-    if verdict.source and verdict.source.cut:
-        notes.append("The search was cut at a node with very many edges, so it may have missed a choice.")
-    return notes
+def _unlinked(question: Question, nodes: Sequence[Sequence[int]]) -> list[str]:
+    unlinked = [f'"{choice}"' for choice, own in zip(question.choices, nodes, strict=True) if not own]
+    return [f"Not in the graph: {', '.join(unlinked)}."] if unlinked else []
 
 
 def open_answerer(models: ModelNames, graph: GraphLike | None, trust_remote_code: bool) -> PathAnswerer:
