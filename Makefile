@@ -40,7 +40,7 @@ test-gpu: $(INSTALLED)
 links:
 	rm -rf .typing && mkdir -p .typing/tellapart
 	cd .typing/tellapart && ln -s ../../interface/* ../../trainers ../../evaluation ../../inference \
-		../../data_builders ../../hub_cards ../../storage ../../modeling .
+		../../data_builders ../../graphs ../../hub_cards ../../storage ../../modeling .
 
 lint: $(INSTALLED) links
 	$(BIN)/ruff check .

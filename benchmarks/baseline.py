@@ -7,7 +7,7 @@ from pathlib import Path
 
 import networkx as nx
 
-from tellapart.data_builders.graph.reading import conceptnet
+from tellapart.graphs.reading import conceptnet
 
 # A relation's merged number, and whether its ends change places.
 _MERGED = {

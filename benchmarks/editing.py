@@ -52,7 +52,7 @@ def _is_no_slower(source: Path, work: Path, repeats: int) -> bool:
 
 
 def _encodes_only_new_names(graph: Path, work: Path) -> bool:
-    from tellapart.data_builders.retrieval.encoder import SentenceEncoder
+    from tellapart.graphs.encoder import SentenceEncoder
 
     facts = _new_facts(graph)
     with patch.object(SentenceEncoder, "__call__", autospec=True, side_effect=SentenceEncoder.__call__) as spy:
@@ -65,7 +65,7 @@ def _encodes_only_new_names(graph: Path, work: Path) -> bool:
 def _new_facts(graph: Path) -> list[tuple[str, str, str]]:
     from tellapart import KnowledgeGraph
 
-    known = random.Random(0).sample(list(KnowledgeGraph(graph)._names), _FACTS)
+    known = random.Random(0).sample(list(KnowledgeGraph(graph).names), _FACTS)
     return [(f"new name {number}", "IsA", name) for number, name in enumerate(known)]
 
 

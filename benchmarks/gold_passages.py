@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tellapart import KnowledgeGraph
 from tellapart.data_builders.questions.benchmarks import read_benchmark
-from tellapart.data_builders.retrieval.passages import Passages
+from tellapart.graphs.searching.passages import Passages
 
 
 def main() -> None:
@@ -14,13 +14,13 @@ def main() -> None:
     parser.add_argument("obqa", type=Path, help="the folder of OpenBookQA's files named *_complete.jsonl")
     args = parser.parse_args()
     graph, questions = KnowledgeGraph(args.graph), read_benchmark("obqa", args.obqa)["validation"]
-    if not graph._meaning:
+    if not graph.meaning:
         parser.error(f"{args.graph} was made without --link-encoder")
-    by_words, asked = Passages(graph.folder, by_meaning=False), graph._meaning.of_questions(questions)
+    by_words, asked = Passages(graph.folder, by_meaning=False), graph.meaning.of_questions(questions)
     searches = {
         "One BM25 search for all choices": [[by_words.search(it.question, it.choices, 3)] * 4 for it in questions],
         "BM25 for each choice": by_words.for_each_choice(questions, None, 3),
-        "Words and meaning for each choice": graph._passages.for_each_choice(questions, asked, 3),
+        "Words and meaning for each choice": graph.passages.for_each_choice(questions, asked, 3),
     }
     for name, found in searches.items():
         hits = [it.annotations["fact1"] in own[it.label] for it, own in zip(questions, found, strict=True)]

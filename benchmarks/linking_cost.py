@@ -24,7 +24,7 @@ _COMPILE_QUICKLY = """
 import sys
 import numpy as np
 from tellapart import compile_graph
-from tellapart.data_builders.retrieval.encoder import SentenceEncoder
+from tellapart.graphs.encoder import SentenceEncoder
 
 encode = SentenceEncoder.__call__
 def mostly_random(self, texts):

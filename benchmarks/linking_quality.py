@@ -65,7 +65,7 @@ def synonyms(terms: Sequence[Term], work: Path) -> None:
     print("| Linker | Diseases | Synonyms | Own disease first | Linked | Surest half of first links | of all links |")
     print("|---|---|---|---|---|---|---|")
     for name, graph in linkers(without_synonyms(terms, work)).items():
-        found = list(zip(graph._linker.find([text for text, _ in wanted]), (term for _, term in wanted), strict=True))
+        found = list(zip(graph.linker.find([text for text, _ in wanted]), (term for _, term in wanted), strict=True))
         for part, own in (("all", found), ("odd ids", [it for it in found if int(it[1].id[-1]) % 2])):
             first = [(links[0], term) for links, term in own if links]
             every = [(link, term) for links, term in own for link in links]
@@ -95,7 +95,7 @@ def questions(ontology: Path, work: Path, source: Path) -> None:
         own = {Place(number, part): text for part, text in enumerate([question.question, *question.choices])}
         texts |= own
         for name, graph in graphs.items():
-            for place, links in zip(own, graph._linker.find(list(own.values())), strict=True):
+            for place, links in zip(own, graph.linker.find(list(own.values())), strict=True):
                 found[name] |= {(place, id_of[link.node]): link for link in reversed(links)}
         if len(found["--link-encoder"]) >= _SAMPLE:
             break

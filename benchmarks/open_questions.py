@@ -106,10 +106,10 @@ def declining(model: Path, scored: dict[int, list[Asked]], facts: list[Any], out
 def controls(model: Path, out: Path) -> None:
     """On new quiz questions about topics that training left alone."""
     from tellapart import QuestionsBuilder, RetrievalSettings, evaluate
-    from tellapart.data_builders.graph.opening import open_graph
     from tellapart.data_builders.paths.sampling import held_out_topics
-    from tellapart.data_builders.paths.walking import Walker
     from tellapart.data_builders.quiz.quizzing import QuizWriter
+    from tellapart.graphs.opening import open_graph
+    from tellapart.graphs.walking import Walker
 
     graph = open_graph(model)
     rows = QuizWriter(graph, {}, 1, held_out_topics(Walker(graph))).questions(500)

@@ -11,17 +11,17 @@ from measuring import Row, Setup, costlier, faster, in_turns, require_equal, run
 
 from tellapart import KnowledgeGraph, QuestionsBuilder, RetrievalSettings, compile_graph
 from tellapart.data_builders.dataset_folder import DatasetFolder, table_of
-from tellapart.data_builders.graph.reading.conceptnet import RELATIONS
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.retrieval.subgraphs import LinkedChoice, find_subgraphs
 from tellapart.data_builders.rows import _link, questions_of
+from tellapart.graphs.reading.conceptnet import RELATIONS
+from tellapart.graphs.searching.subgraphs import LinkedChoice, find_subgraphs
 
 _SAMPLE = 1000
 _UNCUT = RetrievalSettings(max_nodes=32_767)
 _OPEN = """
 import sys, time
 import spacy.lang.en
-import tellapart.data_builders.retrieval.subgraphs
+import tellapart.graphs.searching.subgraphs
 from tellapart import KnowledgeGraph
 from numba.core.registry import cpu_target
 before = time.perf_counter()
@@ -55,12 +55,12 @@ def retrieval(setup: Setup) -> Iterator[Row]:
 
     times, graph = in_turns(setup, compile_ours, read_baseline), KnowledgeGraph(setup.work / "graph")
     sizes = read[0].directed.number_of_nodes(), read[0].directed.number_of_edges()
-    in_subgraphs = graph._in_subgraphs(list(range(graph._manifest.nodes)))
-    require_equal((len(in_subgraphs), graph._manifest.triples), sizes, "The numbers of nodes and edges")
+    in_subgraphs = graph._in_subgraphs(list(range(graph.manifest.nodes)))
+    require_equal((len(in_subgraphs), graph.manifest.triples), sizes, "The numbers of nodes and edges")
     yield faster("Compiling ConceptNet", "Reading it into two networkx graphs", times, " s", 3)
 
     their_id = {name.replace("_", " "): number for name, number in read[0].ids.items()}
-    ids = np.array([their_id.get(graph._names[node], -1) for node in range(len(graph._names))])
+    ids = np.array([their_id.get(graph.names[node], -1) for node in range(len(graph.names))])
     gc.freeze()  # A collection that walked networkx's graphs would fall on one sample, and be scaled up.
     yield _subgraphs(setup, graph, read[0], ids)
     yield from _build(setup, graph, read[0], ids)
@@ -122,7 +122,7 @@ def _check_built(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, i
 
 def opening(setup: Setup) -> Iterator[Row]:
     graph = KnowledgeGraph(setup.work / "graph")
-    edges, names = graph._adjacency, [graph._names[node].replace(" ", "_") for node in range(len(graph._names))]
+    edges, names = graph._adjacency, [graph.names[node].replace(" ", "_") for node in range(len(graph.names))]
     own = np.flatnonzero(edges.codes % 2 == 0)
     triples = np.stack(
         [edges.codes[own] // 2, np.searchsorted(edges.offsets, own, "right") - 1, edges.neighbours[own]], 1

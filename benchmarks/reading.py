@@ -52,8 +52,8 @@ def write_csv(path: Path, rows: Iterable[list[str]]) -> None:
 
 def run_job(job: str, path: Path) -> None:
     """Do one job and print its cost. Imports are not timed, and count towards memory."""
-    from tellapart.data_builders.graph.reading.sources import read_triples
     from tellapart.data_builders.questions.reader import read_questions
+    from tellapart.graphs.reading.sources import read_triples
 
     if job == "compile graph":
         from tellapart import compile_graph

@@ -33,7 +33,7 @@ def main() -> int:
 
     from tellapart import compile_graph
     from tellapart.cli.console import _OBJECTS_BETWEEN_COLLECTIONS, keep_freed_memory
-    from tellapart.data_builders.graph.reading.conceptnet import DUMP_URL
+    from tellapart.graphs.reading.conceptnet import DUMP_URL
     from tellapart.storage.downloads import download
 
     keep_freed_memory()  # Every command sets these two, so the baselines get them as well.

@@ -6,8 +6,8 @@ import numpy as np
 
 from tellapart import predict
 from tellapart.data_builders.questions.reader import read_questions
-from tellapart.data_builders.retrieval.encoder import DEFAULT_ENCODER, load_encoder
 from tellapart.evaluation.statistics import paired_test
+from tellapart.graphs.encoder import DEFAULT_ENCODER, load_encoder
 
 
 def main() -> None:

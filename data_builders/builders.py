@@ -16,17 +16,17 @@ from tellapart.data_builders.coverage import Coverage, warn_of_shared_questions
 from tellapart.data_builders.dataset_folder import write_dataset
 from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
-from tellapart.data_builders.graph.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
-from tellapart.data_builders.graph.opening import GraphLike, open_graph
 from tellapart.data_builders.questions.benchmarks import BENCHMARKS, read_benchmark
 from tellapart.data_builders.questions.identity import wording_of
 from tellapart.data_builders.questions.reader import read_quiz
 from tellapart.data_builders.questions.records import GENERATED_ID, Question, question_digest
 from tellapart.data_builders.questions.summary import log_summary
-from tellapart.data_builders.retrieval.passages import as_passage
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.data_builders.rows import row_batches
+from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
+from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.searching.passages import as_passage
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import DatasetOrigin, ModelSummary, QuestionSource
@@ -96,7 +96,7 @@ class KnowledgeBuilder(RowsBuilder):
         self._references = [*map(source_name, explanations)]
         self._graph = with_link_flags(open_graph(graph, options), link_encoder, never_link)
         self._recognizer = recognizer
-        self._settings = self._settings._for_graph(self._graph._manifest, bool(oracle))
+        self._settings = self._settings._for_graph(self._graph.manifest, bool(oracle))
         if self._settings.passages or self._settings.choice_passages:
             self._graph._require_corpus()
         self._digests = {
@@ -121,7 +121,7 @@ class KnowledgeBuilder(RowsBuilder):
         check_replaceable(out, "dataset")
         origin = DatasetOrigin(
             questions=self._source,
-            graph=self._graph._manifest,
+            graph=self._graph.manifest,
             build=asdict(self._settings),
             references=self._references,
             oracle=self._oracle,

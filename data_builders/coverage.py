@@ -8,10 +8,10 @@ from itertools import combinations, takewhile
 import numpy as np
 import pyarrow as pa
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.questions.identity import QuestionSet
-from tellapart.data_builders.retrieval.linking.keys import lemma_key
-from tellapart.data_builders.retrieval.subgraph_kernels import ANSWER, QUESTION
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.searching.subgraph_kernels import ANSWER, QUESTION
 from tellapart.modeling.names import surface_key
 from tellapart.storage.tables.cells import excerpt
 
@@ -68,7 +68,7 @@ class Coverage:
                     f" For the other {unlinked.total():,}, scores rest on the text alone. Commonest: {commonest}."
                 )
             logger.log(logging.WARNING if share < 0.5 else logging.INFO, message)
-        if self._unlinked_choices.total() > _MANY_MISSES * self._choices and not self._graph._manifest.linker.encoder:
+        if self._unlinked_choices.total() > _MANY_MISSES * self._choices and not self._graph.manifest.linker.encoder:
             logger.info("Many choices miss. With --link-encoder they also link to names that mean the same.")
         self._report_links()
 
@@ -79,7 +79,7 @@ class Coverage:
             logger.info(f"Commonest links in questions: {shown}.")
         least, warned = max(_FEWEST_SUSPICIOUS, _SUSPICIOUS_FOR_OTHER_WORD * self._questions), 0
         for node, count in takewhile(lambda it: it[1] >= least, ranked):
-            (links,) = self._graph._linker.find([self._example[node]])
+            (links,) = self._graph.linker.find([self._example[node]])
             span = next((it.span for it in links if it.node == node), node)
             is_its_name = lemma_key(surface_key(span)) == lemma_key(surface_key(node))
             if warned < _EXAMPLES and (count >= _SUSPICIOUS * self._questions or not is_its_name):

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.questions.identity import shuffled
 from tellapart.data_builders.questions.records import question_digest
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
 from tellapart.data_builders.row_schema import SCHEMA, checked_rows
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.hub_cards.cards import write_card
 from tellapart.storage.digests import digest_file, digest_value
 from tellapart.storage.errors import InputError

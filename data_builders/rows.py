@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.questions.records import Question, question_digest
 from tellapart.data_builders.retrieval.fact_ranking import FactRanker, NumberedFact
 from tellapart.data_builders.retrieval.facts import find_facts
-from tellapart.data_builders.retrieval.fit import Asked
-from tellapart.data_builders.retrieval.fitting_paths import RelationFit
-from tellapart.data_builders.retrieval.linking.linker import Mention, nodes_of
 from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
-from tellapart.data_builders.retrieval.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
 from tellapart.data_builders.row_schema import SCHEMA
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.linker import Mention, nodes_of
+from tellapart.graphs.searching.fit import Asked
+from tellapart.graphs.searching.fitting_paths import RelationFit
+from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
 
 Recognize = Callable[[Sequence[Question]], list[list[str]]]
 
@@ -43,7 +43,7 @@ def row_batches(
 ) -> Iterator[pa.Table]:
     """The questions' rows, in order. This thread links the next batch while others retrieve for earlier ones."""
     threads = int(os.environ.get("NUMBA_NUM_THREADS") or min(os.cpu_count() or 1, _MOST_THREADS))
-    settings = settings._for_graph(graph._manifest)
+    settings = settings._for_graph(graph.manifest)
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(questions), _BATCH_SIZE):
@@ -87,12 +87,12 @@ class _Read(NamedTuple):
 def _with_passages(question: Question, graph: KnowledgeGraph, count: int) -> Question:
     if question.context or not count:
         return question
-    return replace(question, context=graph._passages.search(question.question, question.choices, count))
+    return replace(question, context=graph.passages.search(question.question, question.choices, count))
 
 
 def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recognize | None) -> _Linked:
     """Sees only a question's text and choices; its label and annotations are never read."""
-    linker = graph._linker
+    linker = graph.linker
     recognized = recognize(questions) if recognize else [None] * len(questions)
     for_subgraphs, for_facts, concepts, senses, recognized_nodes = [], [], [], [], []
     spelt_out = [linker.spelt_out(it.choices, f"{it.context}\n{it.question}") for it in questions]
@@ -119,14 +119,14 @@ def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recog
 
 def _read(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSettings) -> _Read:
     questions, asked = linked.questions, None
-    if meaning := graph._meaning:
+    if meaning := graph.meaning:
         asked = meaning.of_questions(questions)
         texts, vectors = [it.question for it in questions], [it.question for it in asked]
         definitions = senses_by_meaning(linked.senses, texts, vectors, meaning.encode)
     else:
         definitions = [senses_by_words(own, it.question) for own, it in zip(linked.senses, questions, strict=True)]
-    if settings.choice_passages and graph._manifest.corpus:
-        passages = graph._passages.for_each_choice(questions, asked, settings.choice_passages)
+    if settings.choice_passages and graph.manifest.corpus:
+        passages = graph.passages.for_each_choice(questions, asked, settings.choice_passages)
     else:
         passages = [[""] * len(question.choices) for question in questions]
     return _Read(asked, definitions, passages)
@@ -136,7 +136,7 @@ def _with_relation_fits(
     linked: _Linked, asked: list[Asked] | None, graph: KnowledgeGraph, settings: RetrievalSettings
 ) -> _Linked:
     def fitted(choices: list[LinkedChoice], relations: Sequence[str]) -> list[LinkedChoice]:
-        fit, questions = RelationFit(relations, graph._meaning), linked.questions
+        fit, questions = RelationFit(relations, graph.meaning), linked.questions
         fits = [fit(it.question, asked[at].question if asked else None) for at, it in enumerate(questions)]
         each = (own for own, question in zip(fits, questions, strict=True) for _ in question.choices)
         return [choice._replace(relation_fits=own) for choice, own in zip(choices, each, strict=True)]
@@ -151,9 +151,9 @@ def _with_relation_fits(
 def _ranked_edges(
     linked: _Linked, asked: list[Asked] | None, graph: KnowledgeGraph, settings: RetrievalSettings
 ) -> list[list[NumberedFact]] | None:
-    if not (graph._meaning and asked and settings.rank_facts == "fit" and settings.facts == "shortest"):
+    if not (graph.meaning and asked and settings.rank_facts == "fit" and settings.facts == "shortest"):
         return None
-    ranker, choices = FactRanker(graph._facts.adjacency, graph._meaning), iter(linked.for_facts)
+    ranker, choices = FactRanker(graph._facts.adjacency, graph.meaning), iter(linked.for_facts)
     return [
         ranker.rank(next(choices), vectors.question, text, recognized, settings.max_triples)
         for vectors, recognized in zip(asked, linked.recognized, strict=True)
@@ -212,7 +212,7 @@ def _subgraph_columns(graph: KnowledgeGraph, found: SubgraphArrays, choice_offse
             used, relations[start:end] = np.unique(relations[start:end], return_inverse=True)
             names[row] = [graph.relations[relation] for relation in used]
     return {
-        "nodes": per_choice(found.node_offsets, graph._names.take(found.nodes)),
+        "nodes": per_choice(found.node_offsets, graph.names.take(found.nodes)),
         "node_types": per_choice(found.node_offsets, found.types),
         "edge_heads": per_choice(found.edge_offsets, heads),
         "edge_tails": per_choice(found.edge_offsets, tails),

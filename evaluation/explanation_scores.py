@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, cast
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.retrieval.linking.linker import nodes_of
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.linker import nodes_of
 from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.scoring import predictions_of, probabilities_of
@@ -117,7 +117,7 @@ def simulatability(aided: Sequence[bool], unaided: Sequence[bool], leaking: Sequ
 
 def _claims_in_graph(sentences: Sequence[Sentence], row: Row, graph: KnowledgeGraph) -> list[bool]:
     """Free text cites no triple. So a claim is a sentence, not a denial, that names a choice and a question concept."""
-    linker, edges = graph._linker, graph._facts.adjacency
+    linker, edges = graph.linker, graph._facts.adjacency
     asked, found = set(nodes_of(linker.link(row["question"]))), []
     for sentence in sentences:
         if sentence.named and not sentence.denies and sentence.text not in row["question"]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tellapart.data_builders.paths.topics import named_nodes
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.evaluation.metrics import accuracy_of, overlap_scores
+from tellapart.graphs.linking.topics import named_nodes
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.scoring import BATCH_SIZE
 from tellapart.modeling.names import surface_key

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tellapart.data_builders.graph.adjacency import Adjacency
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.row_schema import Row
+from tellapart.graphs.adjacency import Adjacency
+from tellapart.graphs.walking import Walker
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import TopicReading

@@ -8,12 +8,12 @@ from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.questions.records import question_digest
-from tellapart.data_builders.retrieval.linking.keys import lemma_key
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.evaluation.explanation_scores import Simulator, measure_explanations, share_favouring_right, template_for
 from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of
+from tellapart.graphs.linking.keys import lemma_key
 from tellapart.inference.batching import processes
 from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import ModelFolder

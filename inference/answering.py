@@ -10,13 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.opening import GraphLike, open_graph
 from tellapart.data_builders.questions.open_questions import read_open_questions, typed_question
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import question_of
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.inference.batching import processes
 from tellapart.inference.doubts import Doubt, choice_result, guess, left_out
 from tellapart.inference.evidence import LEAST_EFFECT, FactScale, WeighedFact, question_nodes
@@ -149,7 +149,7 @@ class RowAnswerer:
             if table := getattr(processor, "_table", None):
                 missing = (name for nodes in row["nodes"] for name in nodes if name not in table._row_of)
                 doubts += left_out("the model has no vector for these names", missing)
-        if self.preparer.reads_passages and self.preparer.graph and not self.preparer.graph._manifest.corpus:
+        if self.preparer.reads_passages and self.preparer.graph and not self.preparer.graph.manifest.corpus:
             doubts.append(guess("The answer is a guess, because the model reads passages and this graph has none."))
         if length > processor.max_length:
             doubts.append(guess(f"The model read only {processor.max_length:,} of this question's {length:,} tokens."))
@@ -287,7 +287,7 @@ def _with_vectors_of(graph: KnowledgeGraph | None, folder: ModelFolder, loaded: 
     trained = folder.manifest.dataset.graph.node_vectors
     if not (graph and trained and getattr(loaded.processor, "use_node_vectors", False)):
         return loaded
-    given, processor = graph._manifest.node_vectors, copy(loaded.processor)
+    given, processor = graph.manifest.node_vectors, copy(loaded.processor)
     holder = graph.folder if given and given.first_table == trained.first_table else folder.path
     processor.open_node_vectors(holder / NODE_TABLE)
     return loaded._replace(processor=processor)
@@ -323,5 +323,5 @@ def _together(
 
 def _described(fact: WeighedFact, graph: KnowledgeGraph | None) -> dict[str, Any]:
     head, relation, tail = fact.triple
-    text, source = (graph._word(*fact.triple), graph._source(*fact.triple)) if graph else (word_fact(*fact.triple), "")
+    text, source = (graph.word(*fact.triple), graph.source(*fact.triple)) if graph else (word_fact(*fact.triple), "")
     return {"head": head, "relation": relation, "tail": tail, "source": source, "text": text, "worth": fact.worth}

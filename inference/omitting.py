@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.data_builders.graph.adjacency import Adjacency
-from tellapart.data_builders.graph.finding import StoredFact
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
+from tellapart.graphs.adjacency import Adjacency
+from tellapart.graphs.finding import StoredFact
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.walking import Walker
 from tellapart.inference.answering import RowAnswerer, with_reasons
 from tellapart.inference.evidence import Triple, edges_of, without_facts
 from tellapart.inference.path_answering import PathAnswerer
@@ -38,7 +38,7 @@ def answer_without(
 
 def _as_in_row(row: Row, graph: KnowledgeGraph, stored: set[StoredFact]) -> set[Triple]:
     """A subgraph may hold a fact under a merged relation, or the other way round."""
-    ends = {frozenset((graph._names[it.head], graph._names[it.tail])) for it in stored}
+    ends = {frozenset((graph.names[it.head], graph.names[it.tail])) for it in stored}
     held = {edge for choice in range(len(row["choices"])) for edge in edges_of(row, choice)}
     held |= {(it["head"], it["relation"], it["tail"]) for own in row["facts"] for it in own}
     return {it for it in held if frozenset((it[0], it[2])) in ends and stored.intersection(graph._finder.facts(*it))}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.data_builders.paths.topics import Topic
-from tellapart.data_builders.paths.walking import Walker
+from tellapart.graphs.linking.topics import Topic
+from tellapart.graphs.walking import Walker
 from tellapart.inference.path_ranking import Candidate, Ranking
 
 MAX_ANSWERS = 100

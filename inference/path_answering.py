@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.linking_files import linked_as_trained
-from tellapart.data_builders.graph.opening import GraphLike, open_graph
-from tellapart.data_builders.paths.topics import Topic, find_topics, named_nodes
-from tellapart.data_builders.paths.walking import Edge, Walker
 from tellapart.data_builders.questions.records import Question
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.topics import Topic, find_topics, named_nodes
+from tellapart.graphs.linking_files import linked_as_trained
+from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.batching import processes
 from tellapart.inference.doubts import Doubt, choice_result, guess
 from tellapart.inference.evidence import LEAST_EFFECT
@@ -119,7 +119,7 @@ class PathAnswerer:
 
     def _nodes_of(self, choices: Sequence[str]) -> list[tuple[int, ...]]:
         def inside(choice: str) -> tuple[int, ...]:
-            return next((mention.nodes for mention in self.graph._linker.link_choice(choice)), ())
+            return next((mention.nodes for mention in self.graph.linker.link_choice(choice)), ())
 
         return [named_nodes(self.graph, choice) or inside(choice) for choice in choices]
 
@@ -151,7 +151,7 @@ class PathAnswerer:
         def described(edge: Edge) -> dict[str, Any]:
             without = self.choice_probabilities(question.choices, readings, clues, Walker(self.graph, without=edge))
             fact, worth = self.walker.fact(edge), _lead(probabilities, prediction) - _lead(without, prediction)
-            return fact | {"text": self.graph._word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
+            return fact | {"text": self.graph.word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
 
         answered["evidence"] = {
             "concepts": {

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.paths.topics import DOUBTFUL
-from tellapart.data_builders.paths.walking import Edge, Walker
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.topics import DOUBTFUL
+from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.reasons.asking import denies
 
 # Only these ask for the odd one out. The answer to "What should a diver not do?" still has to do with diving.
@@ -46,10 +46,10 @@ def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequenc
     if not questions:  # Open questions need not load the encoder.
         return []
     texts = [text for question, own in zip(questions, choices, strict=True) for text in (question, *own)]
-    vectors = graph._encode(texts) if graph._encode else np.zeros((len(texts), 1))
+    vectors = graph.encode(texts) if graph.encode else np.zeros((len(texts), 1))
     parts = np.split(vectors, np.cumsum([1 + len(own) for own in choices]))[:-1]
     clues = []
-    for question, part, links in zip(questions, parts, graph._linker.find(questions, DOUBTFUL, False), strict=True):
+    for question, part, links in zip(questions, parts, graph.linker.find(questions, DOUBTFUL, False), strict=True):
         mentions = defaultdict(list)
         for link in links:
             mentions[link.start, link.end].append(link.number)

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from tellapart.data_builders.paths.topics import Topic
-from tellapart.data_builders.paths.walking import Edge, Walker
+from tellapart.graphs.linking.topics import Topic
+from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_search import ScoredPath, best_paths
 

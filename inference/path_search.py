@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tellapart.data_builders.paths.walking import MAX_STEPS, Fork, Walk, Walker
+from tellapart.graphs.walking import MAX_STEPS, Fork, Walk, Walker
 
 _MOST_FORKS = 48
 

@@ -8,12 +8,12 @@ from functools import cached_property
 import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.linking_files import linked_as_trained
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import make_rows, question_of
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking_files import linked_as_trained
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.recognition import StoredRecognizer
@@ -37,10 +37,10 @@ class RowPreparer:
         own = model.path / "graph"
         self.graph = self._as_trained(graph) if graph else KnowledgeGraph(own) if folder_kind(own) else None
         if self.graph and not model.manifest.dataset.build:  # Its rows are not known, so `build`'s defaults hold.
-            self._settings = RetrievalSettings()._for_graph(self.graph._manifest)
+            self._settings = RetrievalSettings()._for_graph(self.graph.manifest)
         self.ties_facts = self._settings.rank_facts == "fit"
         self.reads_passages = "passages" in self._reads
-        if graph and self.reads_passages and not graph._manifest.corpus:
+        if graph and self.reads_passages and not graph.manifest.corpus:
             logger.warning(f"{model.name} reads passages, and this graph has none. Make it with --corpus.")
 
     def rows(self, questions: Sequence[Question]) -> list[Row]:

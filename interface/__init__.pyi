@@ -1,14 +1,14 @@
 # To export a name, import it here and add it to the list.
 from tellapart._builders import BenchmarkBuilder, QuestionsBuilder
-from tellapart.data_builders.graph.compiler import compile_graph
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.viewing.exporting import export_graph
-from tellapart.data_builders.graph.viewing.links_in_text import link
-from tellapart.data_builders.graph.viewing.lookup import NodeEntry, look_up
 from tellapart.data_builders.quiz.quizzing import quiz
-from tellapart.data_builders.retrieval.linking.links import Link
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
 from tellapart.evaluation.evaluating import evaluate
+from tellapart.graphs.compiler import compile_graph
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.links import Link
+from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.graphs.viewing.exporting import export_graph
+from tellapart.graphs.viewing.links_in_text import link
+from tellapart.graphs.viewing.lookup import NodeEntry, look_up
 from tellapart.hub_cards.pushing import push
 from tellapart.inference.answering import Answerer, predict
 from tellapart.inference.explanation_builder import ExplanationBuilder

@@ -5,15 +5,15 @@ from typing import Any
 
 from tellapart.data_builders.builders import QuestionsBuilder
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.linking_files import with_link_flags
-from tellapart.data_builders.graph.opening import GraphLike, open_graph
 from tellapart.data_builders.paths.sampling import held_out_topics
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.open_questions import read_open_questions
 from tellapart.data_builders.quiz.lexicon import read_wordings
 from tellapart.data_builders.quiz.quizzing import QuizWriter
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking_files import with_link_flags
+from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.graphs.walking import Walker
 from tellapart.inference.batching import processes
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, intact_manifest, read_manifest
@@ -73,7 +73,7 @@ def learn(
         raise InputError("No question given with --questions has an answer. Add a column `answers`.")
     encoder = plan.final.run.backbone if link_encoder else None
     opened = open_graph(graph, options, encoder, for_questions=questions is not None)
-    opened = with_link_flags(opened, None if opened._manifest.linker.encoder else encoder, None)
+    opened = with_link_flags(opened, None if opened.manifest.linker.encoder else encoder, None)
     walker = Walker(opened)
     sources = Sources(questions=real, wordings=read_wordings(wordings, walker.relations))
     files = {name: it for name, it in (("questions", questions), ("wordings", wordings)) if isinstance(it, str | Path)}

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from tellapart.data_builders.paths.rows import RIVALS, Branch, Candidate, Row, path_row
 from tellapart.data_builders.paths.sampling import PathSampler
-from tellapart.data_builders.paths.topics import Topic, find_topics, named_nodes
-from tellapart.data_builders.paths.walking import Walk, Walker
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.data_builders.quiz.writer import Worded
+from tellapart.graphs.linking.topics import Topic, find_topics, named_nodes
+from tellapart.graphs.walking import Walk, Walker
 from tellapart.storage.progress import progress
 
 _MOST_FORKS = 200

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from tellapart.data_builders.paths.sampling import PathSampler
-from tellapart.data_builders.paths.walking import Steps
 from tellapart.data_builders.quiz.lexicon import Lexicon
 from tellapart.data_builders.quiz.writer import QuestionWriter, Worded
+from tellapart.graphs.walking import Steps
 
 Row = dict[str, Any]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from tellapart.data_builders.paths.walking import MAX_STEPS, Steps, Walker
+from tellapart.graphs.walking import MAX_STEPS, Steps, Walker
 
 _MOST_EDGES = 2_000_000  # A larger graph is known by a sample of its edges.
 _NODES_PER_STEP = 40

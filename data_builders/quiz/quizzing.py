@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.opening import GraphLike, open_graph
 from tellapart.data_builders.paths.sampling import DrawnPath, PathSampler
-from tellapart.data_builders.paths.walking import MAX_STEPS, Walker
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.data_builders.quiz.lexicon import Lexicon, read_wordings
 from tellapart.data_builders.quiz.writer import QuestionWriter
 from tellapart.data_builders.quiz.wrong_choices import hard_choices, possibly_true, value_key
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.walking import MAX_STEPS, Walker
 from tellapart.modeling.names import surface_key
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output, write_text
@@ -98,7 +98,7 @@ class QuizWriter:
         self._writer = QuestionWriter(self._lexicon, self._chance, loose=False)
         self._tried: set[Any] = set()
         self._of_value: dict[str, list[int]] = {}
-        for node, name in enumerate(graph._names):
+        for node, name in enumerate(graph.names):
             if re.search(r"\d", name):
                 self._of_value.setdefault(value_key(name), []).append(node)
 
@@ -121,7 +121,7 @@ class QuizWriter:
                 paths: Sequence[DrawnPath] = self._sampler.draw_pair(1, self._allowed) or ()
             else:
                 paths = [path] if (path := self._sampler.draw(length, self._allowed)) else []
-            key = kind, frozenset((self._graph._names[it.topic], it.steps) for it in paths)
+            key = kind, frozenset((self._graph.names[it.topic], it.steps) for it in paths)
             if paths and key not in self._tried:
                 self._tried.add(key)
                 if question := self._question(kind, paths):
@@ -129,7 +129,7 @@ class QuizWriter:
                     yield question
 
     def _question(self, kind: str, paths: Sequence[DrawnPath]) -> dict[str, Any] | None:
-        topics = [self._graph._names[it.topic] for it in paths]
+        topics = [self._graph.names[it.topic] for it in paths]
         # A reader cannot tell apart two nodes of one name, so what holds for either counts as true.
         listed = [possibly_true(self._sampler, self._lexicon, self._namesakes(it.topic), it.steps) for it in paths]
         if len(widest := [nodes for nodes in listed if nodes is not None]) < len(paths):
@@ -154,7 +154,7 @@ class QuizWriter:
             worded = self._writer.question(topics[0], paths[0].steps, denied=kind == "not")
         return {
             "question": worded.text,
-            "choices": [self._graph._names[node] for node in nodes],
+            "choices": [self._graph.names[node] for node in nodes],
             "label": nodes.index(answer),
             "kind": kind,
             "topics": topics,
@@ -167,15 +167,15 @@ class QuizWriter:
         """The first nodes whose names are not `taken`, which they then are."""
 
         def is_new(node: int) -> bool:
-            key, before = value_key(self._graph._names[node]), len(taken)
+            key, before = value_key(self._graph.names[node]), len(taken)
             taken.add(key)
             return bool(key) and len(taken) > before
 
         return list(islice(filter(is_new, nodes), most))
 
     def _namesakes(self, node: int) -> list[int]:
-        name = self._graph._names[node]
-        (links,) = self._graph._linker.find([name], meaning=False)
+        name = self._graph.names[node]
+        (links,) = self._graph.linker.find([name], meaning=False)
         linked = (it.number for it in links if surface_key(it.span) == surface_key(name))
         return list({node, *linked, *self._of_value.get(value_key(name), ())})
 

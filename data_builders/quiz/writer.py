@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from tellapart.data_builders.paths.walking import Steps
 from tellapart.data_builders.quiz import patterns
 from tellapart.data_builders.quiz.lexicon import GAP, Ends, Lexicon, RelationWords
 from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, inflect, plural, stated_by
+from tellapart.graphs.walking import Steps
 
 _TOPICS = ("\1", "\2")
 _FIELD = re.compile(r"\{(\w+)\}")

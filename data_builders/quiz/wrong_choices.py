@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.data_builders.paths.sampling import DrawnPath, PathSampler
-from tellapart.data_builders.paths.walking import Steps, Walk
 from tellapart.data_builders.quiz.lexicon import Lexicon
+from tellapart.graphs.walking import Steps, Walk
 from tellapart.modeling.names import surface_key
 
 _RIVALS = 8

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.data_builders.graph.adjacency import Adjacency
-from tellapart.data_builders.retrieval.encoder import Vectors
-from tellapart.data_builders.retrieval.fit import Meaning
-from tellapart.data_builders.retrieval.subgraphs import LinkedChoice
+from tellapart.graphs.adjacency import Adjacency
+from tellapart.graphs.encoder import Vectors
+from tellapart.graphs.searching.fit import Meaning
+from tellapart.graphs.searching.subgraphs import LinkedChoice
 
 # An edge to a node that the question does not name must fit it this well.
 _LEAST_FIT = 0.5

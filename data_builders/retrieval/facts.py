@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
 from tellapart.data_builders.retrieval.fact_ranking import NumberedFact
-from tellapart.data_builders.retrieval.fitting_paths import fitting_paths
-from tellapart.data_builders.retrieval.path_kernels import retrieve_facts
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
-from tellapart.data_builders.retrieval.subgraphs import LinkedChoice
 from tellapart.data_builders.row_schema import Fact
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.searching.fitting_paths import fitting_paths
+from tellapart.graphs.searching.path_kernels import retrieve_facts
+from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.graphs.searching.subgraphs import LinkedChoice
 from tellapart.modeling.names import surface_key
 
 _CANDIDATES = 64
@@ -55,10 +55,10 @@ def find_facts(
 
 
 def _named(graph: KnowledgeGraph, facts: Sequence[NumberedFact]) -> dict[str, Fact]:
-    names, by_wording = graph._names, dict[str, Fact]()
+    names, by_wording = graph.names, dict[str, Fact]()
     for head, relation, tail in facts:
         fact = Fact(head=names[head], relation=graph._facts.relations[relation], tail=names[tail])
-        by_wording.setdefault(graph._word(**fact), fact)
+        by_wording.setdefault(graph.word(**fact), fact)
     return by_wording
 
 
@@ -109,9 +109,9 @@ def _contrasted(
 
 def _compared(graph: KnowledgeGraph, node: int) -> str:
     """A name as whole words, since "pen" only echoes "fountain pen" and has nothing to do with "open"."""
-    if graph._manifest.linker.version == 1:  # A graph or model from the first release keeps the facts that it had.
-        return graph._names[node]
-    return f" {surface_key(graph._names[node])} "
+    if graph.manifest.linker.version == 1:  # A graph or model from the first release keeps the facts that it had.
+        return graph.names[node]
+    return f" {surface_key(graph.names[node])} "
 
 
 def _links(choice: LinkedChoice, facts: Sequence[NumberedFact]) -> dict[_Link, NumberedFact]:

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from tellapart.data_builders.retrieval.encoder import Encode, Vectors
-from tellapart.data_builders.retrieval.linking.keys import singular_key
+from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.linking.keys import singular_key
 from tellapart.modeling.names import normalise
 
 Senses = Sequence[Sequence[str]]

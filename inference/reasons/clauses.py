@@ -6,7 +6,7 @@ Every word of the name is kept and only small words are added, so that "may_trea
 from functools import cache
 
 from tellapart.data_builders.quiz.predicates import PREPOSITIONS, inflect, is_a, name_words, singular, stated_by
-from tellapart.data_builders.retrieval.linking.english import zipf
+from tellapart.graphs.linking.english import zipf
 
 # Names from RDF, OBO, SKOS and ConceptNet whose words do not say what they mean.
 _STANDARD = {

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.paths.topics import Topic, find_topics, information, named_nodes
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.choices import points_at_others
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.retrieval.linking.linker import nodes_of
 from tellapart.data_builders.right_choices import right_choices
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.linker import nodes_of
+from tellapart.graphs.linking.topics import Topic, find_topics, information, named_nodes
+from tellapart.graphs.walking import Walker
 from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.sentences import Case, Grounds, verdict
@@ -71,13 +71,13 @@ class Reasoner:
         asking, topics = Asking(question.question), self._topics(question, meaning)
         routes = [it for it in followed.routes if it.topic in topics] if followed else []
         asking.denies |= bool(followed and followed.denies)
-        texts = self._graph._linker.spelt_out(question.choices, f"{question.context}\n{question.question}")
+        texts = self._graph.linker.spelt_out(question.choices, f"{question.context}\n{question.question}")
         finder = TieFinder(self._walker, asking, topics, routes)
         return Case(self._walker, asking, topics, finder, [self._nodes(text) for text in texts], right)
 
     def _topics(self, question: Question, meaning: bool) -> dict[int, Topic]:
         """Each node that the question names, scored by how sure the link is and how much its words say."""
-        own, in_passage = self._graph._linker.find([question.question, question.context], meaning=meaning)
+        own, in_passage = self._graph.linker.find([question.question, question.context], meaning=meaning)
         found = [
             (link.number, Topic(link.start + offset, link.end + offset, (link.number,), score))
             for links, offset, weight in ((own, 0, 1.0), (in_passage, len(question.question), _IN_PASSAGE))
@@ -92,6 +92,6 @@ class Reasoner:
             return ()
         if named := named_nodes(self._graph, choice):
             return named
-        (links,) = self._graph._linker.find([choice], meaning=False)
+        (links,) = self._graph.linker.find([choice], meaning=False)
         denied = {it.number for it in links} - {it.number for it in links if not it.negated}
-        return [node for node in nodes_of(self._graph._linker.link_choice(choice)) if node not in denied]
+        return [node for node in nodes_of(self._graph.linker.link_choice(choice)) if node not in denied]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tellapart.data_builders.paths.topics import Topic
-from tellapart.data_builders.paths.walking import Edge, Walker
+from tellapart.graphs.linking.topics import Topic
+from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import HINTED, NAMED, Asking
 from tellapart.inference.reasons.clauses import clause

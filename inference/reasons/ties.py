@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tellapart.data_builders.paths.topics import Topic
-from tellapart.data_builders.paths.walking import MAX_STEPS, Edge, Steps, Walk, Walker
+from tellapart.graphs.linking.topics import Topic
+from tellapart.graphs.walking import MAX_STEPS, Edge, Steps, Walk, Walker
 from tellapart.inference.reasons.asking import NAMED, Asking, relation_named
 
 _TOPICS_OF_CHAINS = 3

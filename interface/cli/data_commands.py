@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tellapart.cli.table_flags import add_table_flags, table_options
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.storage.errors import InputError
 
 
@@ -45,7 +45,7 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
 
 
 def _graph(args: argparse.Namespace) -> None:
-    from tellapart.data_builders.graph.compiler import compile_graph
+    from tellapart.graphs.compiler import compile_graph
 
     flags = (
         "remove",
@@ -84,7 +84,7 @@ def add_link(parser: argparse.ArgumentParser) -> None:
 
 def _link(args: argparse.Namespace) -> None:
     from tellapart.cli.display import format_links
-    from tellapart.data_builders.graph.viewing.links_in_text import link
+    from tellapart.graphs.viewing.links_in_text import link
 
     flags = {"link_encoder": args.link_encoder, "never_link": args.never_link}
     found = link(args.graph, args.texts, **flags, options=table_options(args))

@@ -9,7 +9,7 @@ from tellapart.cli.display import cited
 from tellapart.cli.table_flags import add_table_flags, table_options
 
 if TYPE_CHECKING:
-    from tellapart.data_builders.graph.viewing.lookup import NodeEntry
+    from tellapart.graphs.viewing.lookup import NodeEntry
 
 _GRAPH = "a graph folder, a model folder or a file of triples"
 
@@ -23,7 +23,7 @@ def add_facts(parser: argparse.ArgumentParser) -> None:
 
 
 def _facts(args: argparse.Namespace) -> None:
-    from tellapart.data_builders.graph.viewing.lookup import look_up
+    from tellapart.graphs.viewing.lookup import look_up
 
     entries = look_up(args.graph, args.name, table_options(args))
     if args.json:
@@ -53,6 +53,6 @@ def add_export(parser: argparse.ArgumentParser) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from tellapart.data_builders.graph.viewing.exporting import export_graph
+    from tellapart.graphs.viewing.exporting import export_graph
 
     export_graph(args.graph, args.out, table_options(args))

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.paths.topics import find_topics
 from tellapart.data_builders.questions.open_questions import typed_question
 from tellapart.data_builders.questions.records import Question
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.topics import find_topics
 from tellapart.inference.evidence import Triple
 from tellapart.inference.omitting import answer_without
 from tellapart.report.captions import other_notes
@@ -60,7 +60,7 @@ def show_answer(served: ServedModel, visit: Visit, unticked: Collection[int] = (
     weighed = [*evidence.get("facts", ()), *evidence.get("facts_against", ())]
     worths = {(it["head"], it["relation"], it["tail"]): it["worth"] for it in weighed}
     facts = [
-        {"text": graph._word(*it), "source": graph._source(*it), "worth": worths.get(it), "removed": it in removed}
+        {"text": graph.word(*it), "source": graph.source(*it), "worth": worths.get(it), "removed": it in removed}
         for it in visit.facts
     ]
     html = fragment(
@@ -85,9 +85,9 @@ def _marked(graph: KnowledgeGraph, text: str, nodes: Collection[str], by_topics:
     """The question, cut at the words that link to `nodes`. Of links that overlap, the longest is marked."""
     spans: Iterable[tuple[int, int, str]]
     if by_topics:
-        spans = ((it.start, it.end, graph._names[it.nodes[0]]) for it in find_topics(graph, [text])[0])
+        spans = ((it.start, it.end, graph.names[it.nodes[0]]) for it in find_topics(graph, [text])[0])
     else:
-        spans = ((it.start, it.end, it.node) for it in graph._linker.find([text])[0])
+        spans = ((it.start, it.end, it.node) for it in graph.linker.find([text])[0])
     pieces, done = [], 0
     for start, end, node in sorted(spans, key=lambda it: (it[0], -it[1])):
         if start >= done and node in nodes:

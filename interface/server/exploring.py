@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from tellapart.data_builders.graph.knowledge_graph import KnowledgeGraph
-from tellapart.data_builders.graph.viewing.lookup import NodeEntry, UnknownName, look_up
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.viewing.lookup import NodeEntry, UnknownName, look_up
 from tellapart.server import limits
 from tellapart.server.rendering import fragment
 
@@ -20,8 +20,8 @@ class _Neighbour(NamedTuple):
 def show_node(graph: KnowledgeGraph, name: str) -> str:
     """Without a name, the best connected nodes, which have the highest numbers."""
     if not name.strip():
-        numbers = range(len(graph._names))[::-1][:_STARTING_POINTS]
-        names = list(dict.fromkeys(graph._names[it] for it in numbers))
+        numbers = range(len(graph.names))[::-1][:_STARTING_POINTS]
+        names = list(dict.fromkeys(graph.names[it] for it in numbers))
         return fragment("names.html", missing="", lead="Or start at one of the best connected nodes:", names=names)
     try:
         entries = look_up(graph, name[: limits.TEXT_CHARACTERS])

@@ -38,7 +38,7 @@ _UPLOADS_KEPT = 600  # seconds
 def make_page(served: ServedModel, queue: ModelQueue) -> gr.Blocks:
     blocks = gr.Blocks(title="tellapart", analytics_enabled=False, delete_cache=(_UPLOADS_KEPT, _UPLOADS_KEPT))
     with blocks:
-        _html(fragment("header.html", served=served, graph=served.graph._manifest))
+        _html(fragment("header.html", served=served, graph=served.graph.manifest))
         with gr.Tabs() as tabs:
             with gr.Tab("Ask", id="ask"):
                 answer = _ask_tab(served, queue)

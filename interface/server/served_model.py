@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tellapart.data_builders.graph.opening import GraphLike
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.quiz.quizzing import QuizWriter
+from tellapart.graphs.opening import GraphLike
 from tellapart.inference.answering import answerer_for, with_reasons
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.path_answering import NEEDS_LEARN, PathAnswerer

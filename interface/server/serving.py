@@ -8,7 +8,7 @@ import socket
 from importlib.util import find_spec
 from pathlib import Path
 
-from tellapart.data_builders.graph.opening import GraphLike
+from tellapart.graphs.opening import GraphLike
 from tellapart.storage.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tellapart.data_builders.graph.editing.stored import stored_triples
+from tellapart.graphs.editing.stored import stored_triples
 
 FILES = Path(__file__).parents[1] / "files"
 
@@ -31,4 +31,4 @@ def descriptions_of(triples):
 
 def facts_of(graph):
     """Every fact of a compiled graph, with its source."""
-    return {fact: graph._source(*fact) for fact in edges_of(stored_triples(graph))}
+    return {fact: graph.source(*fact) for fact in edges_of(stored_triples(graph))}

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from tellapart.data_builders.retrieval.encoder import SentenceEncoder
+from tellapart.graphs.encoder import SentenceEncoder
 
 SIZE = 256
 

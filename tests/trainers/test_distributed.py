@@ -10,7 +10,7 @@ from support.running import QUICK, flags, run_python
 from support.training import launch_two, weights_of
 from tellapart import ExplanationBuilder, learn, predict, sweep, train
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.retrieval.encoder import SentenceEncoder
+from tellapart.graphs.encoder import SentenceEncoder
 from tellapart.inference.model_folder import ModelFolder
 
 # One launch runs several commands, and each rank notes the weights that it ended with.
@@ -84,7 +84,7 @@ def test_the_trainers_module_under_two_processes_learns_what_one_would(world, ba
 # Every rank opens one file of triples at the same moment.
 OPENING = """
 import os, sys, time
-from tellapart.data_builders.graph import opening
+from tellapart.graphs import opening
 
 stock = opening.compile_graph
 

@@ -8,8 +8,8 @@ from transformers import AutoModel, AutoProcessor, pipeline
 from support.rivers import FACTS, MAYORS, TOWNS
 from support.running import QUICK, flags, run_cli
 from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, train
-from tellapart.data_builders.paths.topics import Topic
-from tellapart.data_builders.paths.walking import Walker
+from tellapart.graphs.linking.topics import Topic
+from tellapart.graphs.walking import Walker
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.path_ranking import PathRanker
 from tellapart.storage.tables.spreadsheets import write_csv

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.retrieval.settings import RetrievalSettings
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.storage.errors import InputError
 from tellapart.trainers.recipes.flags import parse_overrides
 

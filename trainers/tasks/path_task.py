@@ -15,17 +15,17 @@ from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder
 from tellapart.data_builders.paths.labelled import Labelled, label_questions, labelled_row
 from tellapart.data_builders.paths.rows import PATH_SCHEMA, RowWriter
 from tellapart.data_builders.paths.sampling import PathSampler, held_out_topics
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.data_builders.questions.records import GENERATED_ID, question_digest
 from tellapart.data_builders.quiz.lexicon import Lexicon
 from tellapart.data_builders.quiz.near_words import add_near_words
 from tellapart.data_builders.quiz.writer import QuestionWriter
-from tellapart.data_builders.retrieval.encoder import load_encoder
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.rows import questions_of
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import score_open
+from tellapart.graphs.encoder import load_encoder
+from tellapart.graphs.walking import Walker
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.reasons.asking import denies

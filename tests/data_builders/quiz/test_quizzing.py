@@ -9,11 +9,11 @@ from support.running import run_cli
 from tellapart import InputError, QuestionsBuilder, compile_graph, quiz
 from tellapart.data_builders.paths.rows import RowWriter
 from tellapart.data_builders.paths.sampling import PathSampler
-from tellapart.data_builders.paths.walking import Walker
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.quiz.lexicon import GAP, Lexicon
 from tellapart.data_builders.quiz.predicates import Predicate, stated_by
 from tellapart.data_builders.quiz.quizzing import write_quiz
+from tellapart.graphs.walking import Walker
 
 
 @pytest.fixture(scope="module")

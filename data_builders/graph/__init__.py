@@ -1,1 +1,0 @@
-"""Compiling and opening a graph folder. Private."""

@@ -1,0 +1,64 @@
+"""Where each fact came from: a file's name, or what the file itself cites."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart.graphs.adjacency import NumberedGraph, sort_order
+from tellapart.graphs.arrays import Strings, load_array, save_array, save_strings
+from tellapart.graphs.sentences import without_repeats
+from tellapart.graphs.triples import Triples
+from tellapart.storage.manifests import GraphManifest
+
+
+def write_citations(folder: Path, triples: Triples, graph: NumberedGraph) -> str | None:
+    """A fact that is given several times keeps all its citations. If every fact has the same, it is only returned."""
+    if triples.cited is None or not np.ptp(triples.cited):
+        return triples.citations[0 if triples.cited is None else triples.cited[0]]
+    number = {name: position for position, name in enumerate(graph.relation_names)}
+    relations = np.array([number.get(name, 0) for name in triples.relation_names], np.uint16)[triples.relations]
+    heads, tails = graph.number_of[triples.heads], graph.number_of[triples.tails]
+    order = sort_order(heads, tails, relations, len(graph.names), len(number))  # As the lists of heads have them.
+    is_first = np.concatenate([[True], np.any([np.diff(it[order]) != 0 for it in (heads, tails, relations)], axis=0)])
+    fact_of, cited = np.cumsum(is_first) - 1, triples.cited[order]
+    texts, of_fact = list(triples.citations), cited[is_first]
+    further: dict[int, list[str]] = defaultdict(list)
+    for edge in np.flatnonzero(cited != of_fact[fact_of]).tolist():
+        further[fact_of[edge]].append(texts[cited[edge]])
+    for fact, others in further.items():
+        texts.append("\n".join(_distinct([texts[of_fact[fact]], *others])))
+        of_fact[fact] = len(texts) - 1
+    used = sorted({texts[position] for position in np.unique(of_fact).tolist()})
+    if len(used) == 1:
+        return used[0]
+    number = {text: position for position, text in enumerate(used)}
+    entries = np.zeros(len(graph.adjacency.codes), np.min_scalar_type(len(used)))
+    entries[graph.adjacency.codes % 2 == 0] = np.array([number.get(text, 0) for text in texts])[of_fact]
+    save_array(folder, "citations.entries", entries)
+    save_strings(folder, "citations", used)
+    return None
+
+
+class Citations:
+    """Each of `texts` has a citation on each line. `entries` has a position in it for each entry of a head's list."""
+
+    def __init__(self, folder: Path, manifest: GraphManifest) -> None:
+        self.entries: NDArray[np.uint32] | None = None
+        self.texts: Strings | list[str] = [(manifest.file or "") if manifest.citation is None else manifest.citation]
+        if (folder / "citations.entries.npy").is_file():
+            self.entries, self.texts = load_array(folder, "citations.entries"), Strings(folder, "citations")
+
+    def of(self, entries: Iterable[int]) -> str:
+        return shown(self.texts[0 if self.entries is None else int(self.entries[entry])] for entry in entries)
+
+
+def shown(texts: Iterable[str]) -> str:
+    return "; ".join(_distinct(texts))
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    """An export has a fact's citations on one line, which must not become a further one."""
+    return without_repeats({line for text in texts for line in text.splitlines()}, "; ")

@@ -1,0 +1,168 @@
+"""`tellapart graph`: triples in, graph folder out."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tellapart.graphs.editing.corrections import read_pairs
+from tellapart.graphs.editing.gathering import gather, is_path, is_several, open_sources, read_unwanted
+from tellapart.graphs.editing.lasting import Edit, corrected, remembered
+from tellapart.graphs.editing.model_graph import check_model_can_read, replacing_graph_of
+from tellapart.graphs.editing.origins import joined_credit, origin_fields
+from tellapart.graphs.editing.record import RECORD, read_corrections, uncorrected
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, continued, plan_linking
+from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
+from tellapart.graphs.searching.passages import read_corpus
+from tellapart.graphs.writing import write_arrays, write_corpus
+from tellapart.storage.digests import digest_value
+from tellapart.storage.errors import DamagedError, InputError
+from tellapart.storage.folders import CORRECTIONS, folder_kind, write_json, write_manifest
+from tellapart.storage.manifests import GraphManifest, Linking
+from tellapart.storage.outputs import only_writer
+from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable, replacing_folder, restore_if_killed
+from tellapart.storage.tables.reader import TableOptions
+
+logger = logging.getLogger(__name__)
+
+
+def compile_graph(
+    source: Any,
+    out: str | Path,
+    *,
+    remove: Any = None,
+    same: Any = None,
+    restore: Any = None,
+    split: Any = None,
+    preset: str | None = None,
+    nodes: str | Path | None = None,
+    dictionary: str | Path | None = None,
+    corpus: str | Path | None = None,
+    node_vectors: str | None = None,
+    encoder: str | Path | None = None,
+    link_encoder: LinkEncoderLike = None,
+    never_link: NeverLinkLike = None,
+    license: str | None = None,
+    options: TableOptions | None = None,
+) -> KnowledgeGraph:
+    """Compile a file of triples, a list of them, a networkx graph or the word "conceptnet" into the folder `out`.
+
+    `source` may also be a graph or model folder, or a list of several sources. `out` may be one of them,
+    and if it is a model, the graph that it holds is changed.
+    `remove` is a file or list of triples to leave out, and `same` a file or list of (name, other name) to merge.
+    The folder remembers them, until the same rows are given as `restore` or `split`. Each may be a list of files.
+    `link_encoder` also links by meaning: True for all-MiniLM-L6-v2, or another encoder's Hub id or folder.
+    `never_link` blocks words and phrases: a list, or a file with one a line.
+
+    >>> graph = compile_graph([("fish", "lives in", "river")], "runs/graph")
+    >>> graph.subgraphs("Where do fish live?", ["river"])[0].triples
+    [('fish', 'lives in', 'river')]
+    >>> compile_graph([graph, [("fish", "lives in", "sea")]], "runs/graph", remove=[("fish", "lives in", "river")])
+    KnowledgeGraph(2 nodes, 1 triples)
+    """
+    out, options = Path(out), options or TableOptions()
+    given = [it.folder if isinstance(it, KnowledgeGraph) else it for it in _each(source)]
+    fixes = [it for files in (remove, same, restore, split) for it in _each(files)]
+    is_model = _is_model_to_edit(out, given)
+    inputs = [*given, *fixes, nodes, dictionary, corpus, encoder, link_encoder, never_link]
+    check_replaceable(out, "model" if is_model else "graph", WORK_FOLDERS * is_model, inputs)
+    with only_writer(out):  # From before `out` is read as a source, so that no other run's edit is lost.
+        sources, target = open_sources(source, preset, is_corrected=bool(fixes)), out / "graph" if is_model else out
+        stored = [it.stored for it in sources if it.stored]
+        origin = origin_fields(sources, license)
+        node_encoder = _node_encoder(node_vectors, encoder, stored)
+        plan = continued(plan_linking(link_encoder, never_link, options.encoding), stored)
+        if is_model:
+            check_model_can_read(out, plan.linking, _has_new_vectors(node_vectors, target, stored))
+        passages = read_corpus(Path(corpus), options) if corpus else []
+        glossary = read_dictionary(dictionary, options) if dictionary else Dictionary()
+        merged, parted = ([pair for it in _each(files) for pair in read_pairs(it, options)] for files in (same, split))
+        removed, restored = (
+            [read_unwanted(it, sources, options) for it in _each(files)] for files in (remove, restore)
+        )
+        earlier = remembered([*map(read_corrections, [target, *(it.folder for it in stored)])], parted)
+        is_own = bool(stored) and {*read_corrections(stored[0].folder).removed} >= {*earlier.removed}
+        whole, earlier = gather(sources, Path(nodes) if nodes else None, options, earlier)
+        bases, entries = list(map(uncorrected, stored)), glossary.entries
+        edit = Edit(merged, removed, restored, merges=origin["preset"] == "conceptnet")
+        known = sum(bases[0]._facts.relation_counts) if is_own else 0
+        triples, corrections = corrected(whole, earlier, edit, known)
+        if not len(triples.heads):
+            raise InputError("The graph would have no triples. Give or keep at least one head, relation and tail.")
+        with replacing_graph_of(out) if is_model else replacing_folder(out, "graph") as staging:
+            if corrections:
+                (kept := staging / CORRECTIONS).mkdir()
+                write_json(staging / RECORD, corrections.as_json())
+                fields = write_arrays(kept, whole, entries, bases, None, Linking())
+                write_manifest(kept, GraphManifest(**fields, **origin, dictionary_credit=""))
+                bases, entries = [KnowledgeGraph(kept)], []
+            manifest = GraphManifest(
+                corpus=write_corpus(staging, corpus and Path(corpus).name, passages, stored),
+                **write_arrays(staging, triples, entries, bases, origin["preset"], plan.linking),
+                **origin,
+                dictionary_credit=joined_credit([glossary.credit, *(it.manifest.dictionary_credit for it in stored)]),
+                retrieval_version=max((it.manifest.retrieval_version for it in stored), default=2),
+                linker=plan.linking,
+            )
+            plan.write_vectors(staging, out, [it.folder for it in stored])
+            manifest = manifest.changed(digest=digest_value([manifest.digest, plan.linking.as_json()]))
+            write_manifest(staging, manifest)
+            if node_encoder:
+                vectors = node_encoder.write(KnowledgeGraph(staging), out)
+                digest = digest_value([manifest.digest, vectors.digest])
+                write_manifest(staging, manifest.changed(node_vectors=vectors, digest=digest))
+        plan.finish(out)
+        if node_encoder:
+            shutil.rmtree(node_encoder.work_folder(out), ignore_errors=True)
+        logger.info(f"Wrote {target}: {_summary(manifest)}")
+        return KnowledgeGraph(target)
+
+
+def _is_model_to_edit(out: Path, given: list[Any]) -> bool:
+    restore_if_killed(out)
+    with suppress(DamagedError):
+        if folder_kind(out) == "model":
+            if not any(is_path(it) and Path(it).resolve() in (out.resolve(), out.resolve() / "graph") for it in given):
+                raise InputError(
+                    f"{out} holds a model, which a graph would replace. To change that model's graph, give {out} as a "
+                    "source too. Otherwise give --out a new folder."
+                )
+            return True
+    return False
+
+
+def _has_new_vectors(method: str | None, own: Path, stored: Sequence[KnowledgeGraph]) -> bool:
+    """Whether any node vectors would come from elsewhere than the graph in `own`."""
+    return bool(method) or any(it.manifest.node_vectors for it in stored if it.folder.resolve() != own.resolve())
+
+
+def _each(given: Any) -> list[Any]:
+    """The files or lists of rows in an argument that takes one or several."""
+    if given is None or (isinstance(given, list | tuple) and not given):
+        return []
+    return list(given) if is_several(given) else [given]
+
+
+def _summary(manifest: GraphManifest) -> str:
+    corpus, edges = manifest.corpus, manifest.fact_edges
+    return (
+        f"{manifest.nodes:,} nodes, {manifest.triples:,} triples, "
+        f"{len(manifest.relations):,} relations, {manifest.definitions:,} definitions"
+        + (f", {corpus.passages:,} passages." if corpus else ".")
+        + (f" Facts in text come from all its {sum(edges.relation_counts):,} triples." if edges else "")
+    )
+
+
+def _node_encoder(method: str | None, encoder: str | Path | None, stored: Sequence[KnowledgeGraph]) -> Any:
+    is_kept = method is None and any(graph.manifest.node_vectors for graph in stored)
+    if method is None and encoder is None and not is_kept:
+        return None
+    if not is_kept and (method not in ("mentions", "names") or not encoder):
+        raise InputError("Node vectors need both --node-vectors (mentions or names) and --encoder MODEL.")
+    # These need torch, which nothing else here does.
+    from tellapart.graphs.node_vectors import KeptVectors, NodeEncoder
+
+    return NodeEncoder(method, encoder) if method and encoder else KeptVectors(stored, encoder)

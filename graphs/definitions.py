@@ -1,0 +1,137 @@
+"""A graph folder's dictionary: the senses of each term, whether or not the term is a node."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tellapart.graphs.arrays import HashIndex, Strings, hash_key, save_array, save_strings
+from tellapart.graphs.linking.english import stop_words
+from tellapart.graphs.linking.keys import lemma_key, singular_key
+from tellapart.modeling.names import surface_key
+
+Entry = tuple[str, str]
+"""A term as it is written, and one of its definitions."""
+
+_Senses = dict[tuple[int, bool], list[Entry]]  # By the hash of a term's key, and whether it is an acronym.
+_MOST_SENSES = 8  # Each may have to be encoded, and later ones are seldom meant.
+
+
+def write_definitions(
+    folder: Path,
+    own: Iterable[Entry],
+    dictionary: Iterable[Entry],
+    names: Sequence[str],
+    kept: Sequence["Definitions"] = (),
+) -> int:
+    """Store each term's senses in their order, and return how many terms have any.
+
+    A node's `own` description beats a general dictionary's entries for the same word, and both beat those `kept` from
+    the graphs that this one is made of. `names` are the graph's.
+    """
+    senses: _Senses = {}
+    for key, term, text in (entry for earlier in kept for entry in earlier.entries()):
+        _add_sense(senses.setdefault((key, bool(term) and is_acronym(term)), []), term, text)
+    senses |= _grouped(dictionary)
+    # An export gives a node's first sense as its description. Joined back, that must not cost the other senses.
+    senses |= {key: it for key, it in _grouped(own).items() if _texts(it) != _texts(senses.get(key, [])[:1])}
+    count = len(senses)
+    for name in _told_apart_by_case(names):  # An empty sense keeps "pet" from borrowing the definition of "PET".
+        senses.setdefault((hash_key(surface_key(name)), is_acronym(name)), [(name, "")])
+    entries = [(key[0], term, text) for key in sorted(senses) for term, text in senses[key]]
+    save_array(folder, "definitions.hashes", np.array([key for key, _, _ in entries], np.uint64))
+    save_strings(folder, "definitions", [text for _, _, text in entries])
+    save_strings(folder, "definitions.terms", ["" if term.islower() else term for _, term, _ in entries])
+    return count
+
+
+def is_acronym(term: str) -> bool:
+    """Whether it has a capital that neither a sentence nor a name would give it, as in "PET" and "mRNA"."""
+    return not term.islower() and any(word[1:] != word[1:].lower() for word in _words(term))
+
+
+class Definitions:
+    def __init__(self, folder: Path) -> None:
+        self._hashes = HashIndex(folder, "definitions.hashes")
+        self._texts = Strings(folder, "definitions")
+        # The first release stored one sense for each term, and no case.
+        has_terms = (folder / "definitions.terms.offsets.npy").exists()
+        self._terms = Strings(folder, "definitions.terms") if has_terms else None
+
+    def senses(self, choice: str, whole_node: str = "", concept: str = "", concept_node: str = "") -> list[str]:
+        """Lines of "term: definition", the commonest first, by CPACE's fall-backs: as written, lemma, last word.
+
+        Then come those of the `concept` that the choice mentions. A node is what the choice or concept links to.
+        """
+        if not len(self._texts):
+            return []
+        if not self._terms:
+            whole_node = concept_node = ""
+        for phrase in (choice, whole_node, self._head(choice), concept_node, concept, self._head(concept)):
+            key = surface_key(phrase)
+            for term in (key, singular_key(key), lemma_key(key)) if key else ():
+                if positions := self._hashes.find(term):
+                    return self._lines(term, positions, phrase)
+        return []
+
+    def of(self, name: str) -> str:
+        """The commonest sense of exactly this term, or empty."""
+        key = surface_key(name)
+        return next((text for _, text in self._senses(key, self._hashes.find(key), name)), "")
+
+    def entries(self) -> Iterator[tuple[int, str, str]]:
+        """Each sense with the hash of its key. The term is empty where it is in lower case."""
+        terms = self._terms or [""] * len(self._texts)
+        return (entry for entry in zip(self._hashes, terms, self._texts, strict=True) if entry[2])
+
+    def _head(self, phrase: str) -> str:
+        """Its last word, unless that is one like the "at" of "yell at", which a dictionary takes for astatine."""
+        word = _last_word(phrase)
+        is_particle = len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words()
+        return "" if is_particle and self._terms else word  # A graph of the first release keeps its rows.
+
+    def _lines(self, key: str, positions: range, written: str) -> list[str]:
+        return [f"{term if is_acronym(term) else key}: {text}" for term, text in self._senses(key, positions, written)]
+
+    def _senses(self, key: str, positions: range, written: str) -> list[Entry]:
+        entries = [((self._terms and self._terms[at]) or key, self._texts[at]) for at in positions]
+        if len(entries) > 1:
+            acronym = is_acronym(written)
+            exact = [entry for entry in entries if entry[0] == written]
+            entries = exact or [entry for entry in entries if is_acronym(entry[0]) == acronym] or entries
+        return [entry for entry in entries if entry[1]]
+
+
+def _grouped(entries: Iterable[Entry]) -> _Senses:
+    senses: _Senses = {}
+    for term, definition in entries:
+        if (text := " ".join(definition.split())) and (key := surface_key(term)):
+            listed = senses.setdefault((hash_key(key), is_acronym(term)), [])
+            _add_sense(listed, " ".join(term.replace("_", " ").split()), text)
+    return senses
+
+
+def _texts(entries: list[Entry]) -> list[str]:
+    return [text for _, text in entries]
+
+
+def _add_sense(listed: list[Entry], term: str, text: str) -> None:
+    if not listed or (len(listed) < _MOST_SENSES and all(text != other for _, other in listed)):
+        listed.append((term, text))
+
+
+def _told_apart_by_case(names: Sequence[str]) -> Iterator[str]:
+    acronyms = {name.lower(): name for name in names if is_acronym(name)}
+    for name in names if acronyms else ():
+        if name.lower() in acronyms and not is_acronym(name):
+            yield from (name, acronyms[name.lower()])
+
+
+def _words(text: str) -> list[str]:
+    return text.replace("_", " ").replace("-", " ").split()
+
+
+def _last_word(text: str) -> str:
+    """In its own case, where that is plain."""
+    key, written = surface_key(text).rpartition(" ")[2], "".join(_words(text.rstrip(". "))[-1:])
+    return written if written.lower() == key else key

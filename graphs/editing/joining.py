@@ -1,0 +1,134 @@
+"""Several graphs as one. Nodes of the same name are the same node, and the order of the graphs does not matter."""
+
+import logging
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count, pairwise
+
+import numpy as np
+
+from tellapart.graphs.editing.reshaping import side_by_side, with_nodes
+from tellapart.graphs.triples import Triples
+from tellapart.storage.limits import check_graph_size
+from tellapart.storage.tables.cells import excerpt
+
+logger = logging.getLogger(__name__)
+
+_EXAMPLES = 3
+_Facts = frozenset[tuple[bool, int, str]]  # Of a node: whether it is the head, the relation, and the other name.
+
+
+def join_by_id(parts: Sequence[Triples]) -> Triples:
+    """For tables of edges that share one table of nodes."""
+    whole = side_by_side(parts)
+    ids = [key for part in parts for key in part.ids or ()]
+    name_of = dict(sorted(zip(ids, whole.names, strict=True)))
+    position = dict(zip(name_of, count()))
+    return with_nodes(whole, list(name_of.values()), np.array([position[key] for key in ids], np.int32))
+
+
+def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
+    """`parts` go by the names that messages give them. The log says what the others add to the one called `base`.
+
+    Where nodes of one part share a name, only facts in common show which of them another part means.
+    """
+    ordered = [parts[name] for name in sorted(parts, key=lambda name: name != base)]
+    whole = side_by_side(ordered)
+    position = dict(zip(dict.fromkeys(whole.names), count()))
+    names, moved = list(position), np.fromiter(map(position.__getitem__, whole.names), np.int32)
+    starts = np.cumsum([0, *(len(part.names) for part in ordered)]).tolist()
+    repeated = np.zeros(len(names), bool)
+    for start, end in pairwise(starts):
+        repeated |= np.bincount(moved[start:end], minlength=len(names)) > 1
+    unclear = set()
+    for name, by_part in _namesakes(whole, repeated[moved], starts).items():
+        groups = _alike(by_part)
+        unclear |= {name} if len(groups) > max(map(len, by_part)) else set()
+        for group in groups[1:]:
+            moved[group] = len(names)
+            names.append(name)
+    if unclear:
+        logger.warning(
+            f"Several nodes of one source are called {listed(sorted(unclear))}, so what another says about such a name "
+            "is kept on a node of its own. To add to one of them, repeat one of its facts beside the new ones."
+        )
+    joined = with_nodes(whole, names, moved)
+    check_graph_size("The joined graph", len(joined.names), len(joined.relation_names))
+    if base is not None:
+        _report_additions(joined, ordered[0], moved[: starts[1]], base)
+    return joined
+
+
+def listed(texts: Iterable[str]) -> str:
+    texts = list(texts)
+    more = f" and {len(texts) - _EXAMPLES:,} more" if len(texts) > _EXAMPLES else ""
+    return ", ".join(map(excerpt, texts[:_EXAMPLES])) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def _namesakes(whole: Triples, is_wanted: np.ndarray, starts: list[int]) -> dict[str, list[dict[int, _Facts]]]:
+    """For the name of each wanted node, the nodes that each part has of it, with their facts."""
+    facts: dict[int, set[tuple[bool, int, str]]] = {node: set() for node in np.flatnonzero(is_wanted).tolist()}
+    for head, relation, tail in whole.distinct(is_wanted[whole.heads] | is_wanted[whole.tails]):
+        for is_head, own, other in ((True, head, tail), (False, tail, head)):
+            facts.get(own, set()).add((is_head, relation, whole.names[other]))
+    found: dict[str, dict[int, dict[int, _Facts]]] = defaultdict(lambda: defaultdict(dict))
+    for node, own_facts in facts.items():
+        found[whole.names[node]][bisect_right(starts, node)][node] = frozenset(own_facts)
+    return {name: list(by_part.values()) for name, by_part in found.items()}
+
+
+def _alike(by_part: list[dict[int, _Facts]]) -> list[list[int]]:
+    """Groups of one node from a part at most. A node joins one with the same facts, or the only one with some fact."""
+    groups: list[list[int]] = []
+    facts_of: list[_Facts] = []
+    for part in by_part:
+        twins, holders, taken = defaultdict(list), defaultdict(list), set[int]()
+        for group, facts in enumerate(facts_of):
+            twins[facts].append(group)
+            for fact in facts:
+                holders[fact].append(group)
+        for node, facts in sorted(part.items(), key=lambda item: item[1] not in twins):
+            telling = {holders[fact][0] for fact in facts if len(holders[fact]) == 1}
+            meant = {twins[facts].pop(0)} if twins.get(facts) else telling
+            if len(meant) != 1 or (group := meant.pop()) in taken:
+                group = len(groups)
+                groups.append([])
+                facts_of.append(frozenset())
+            taken.add(group)
+            groups[group].append(node)
+            facts_of[group] |= facts
+    return groups
+
+
+def _report_additions(joined: Triples, base: Triples, base_nodes: np.ndarray, name: str) -> None:
+    """The base's edges and relations come first in `joined`."""
+    start = len(base.heads)
+    near = np.flatnonzero(np.isin(joined.heads[:start], joined.heads[start:]))
+    near = near[np.isin(joined.tails[near], joined.tails[start:])]
+    given = joined.distinct(slice(start, None))
+    added = given - joined.distinct(near)
+    is_new = np.bincount(base_nodes, minlength=len(joined.names)) == 0
+    new_nodes = [joined.names[node] for node in np.flatnonzero(is_new).tolist()]
+    logger.info(
+        f"Added {counted(len(added), 'fact')} and {counted(len(new_nodes), 'node')} to {name}."
+        + f" It already had {len(given) - len(added):,} of the facts given." * (len(given) > len(added))
+    )
+    relations = {relation for _, relation, _ in added if relation >= len(base.relation_names)}
+    if new_relations := sorted(joined.relation_names[relation] for relation in relations):
+        logger.info(f"New relations: {listed(new_relations)}. A DCRN model must be trained before it can use them.")
+    wanted, alike = defaultdict(list), []
+    for new in new_nodes:
+        wanted[new.lower()].append(new)
+    for node, text in chain(enumerate(base.names), base.aliases) if wanted else ():
+        if (key := text.lower()) in wanted:
+            alike += [(base.names[node], new) for new in wanted.pop(key) if new != base.names[node]]
+    if alike:
+        logger.warning(
+            f"Some new names are an alias of a node of {name}, or differ from its name only in case: "
+            f"{listed(f'{old}, {new}' for old, new in sorted(alike))}. Give those that mean the same to --same."
+        )

@@ -1,0 +1,162 @@
+"""What a graph folder holds for its linker, and the same graph under another linker."""
+
+import logging
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from tellapart.graphs.arrays import Strings
+from tellapart.graphs.encoder import DEFAULT_ENCODER, SentenceEncoder, load_encoder, stored_encoder
+from tellapart.graphs.knowledge_graph import ENCODER_FOLDER, KnowledgeGraph
+from tellapart.graphs.linking.form_index import write_form_index
+from tellapart.graphs.text_vectors import write_vectors
+from tellapart.storage.digests import digest_value
+from tellapart.storage.errors import InputError
+from tellapart.storage.folders import intact_manifest, link_file, read_inventory, write_manifest
+from tellapart.storage.manifests import GraphManifest, LinkEncoder, Linking
+from tellapart.storage.outputs import beside, only_writer, writing
+from tellapart.storage.replacing import replacing_folder
+from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.contents import Contents
+
+logger = logging.getLogger(__name__)
+
+LinkEncoderLike = str | Path | bool | None
+NeverLinkLike = str | Path | Iterable[str] | None
+_VECTOR_FILES = (f"{ENCODER_FOLDER}/", "names.keys.", "names.vectors.", "passages.keys.", "passages.vectors.")
+
+
+@dataclass(frozen=True)
+class LinkPlan:
+    """A linker's settings with its encoder, loaded before any long work so that a wrong name is reported at once."""
+
+    linking: Linking
+    encoder: SentenceEncoder | None
+
+    def write_vectors(self, folder: Path, out: Path, earlier: Iterable[Path] = ()) -> None:
+        """Encode the names, aliases and passages in `folder`, which is to replace `out`. `earlier` may have some."""
+        if not (self.encoder and (record := self.linking.encoder)):
+            return
+        earlier = [it for it in (out, *earlier) if intact_manifest(it, GraphManifest)]
+        for name, parts in (("names", ("names", "aliases")), ("passages", ("passages",))):
+            if (folder / f"{name}.offsets.npy").is_file():
+                texts = [text for part in parts for text in Strings(folder, part)]
+                write_vectors(
+                    folder, name, texts, self.encoder, identity=record.digest, work=_work(out), earlier=earlier
+                )
+        if record.stored:
+            with writing(out, Exception):  # Tokenizers raise nothing narrower.
+                self.encoder.save(folder / ENCODER_FOLDER)
+
+    def finish(self, out: Path) -> None:
+        """Drop what was saved for going on after a stop, now that the graph is in place."""
+        if self.encoder:
+            shutil.rmtree(_work(out), ignore_errors=True)
+
+
+def plan_linking(link_encoder: LinkEncoderLike, never_link: NeverLinkLike, encoding: str | None = None) -> LinkPlan:
+    phrases = _read_phrases(never_link, encoding)
+    if not link_encoder:
+        return LinkPlan(Linking(version=2, never_link=phrases), None)
+    name = DEFAULT_ENCODER if link_encoder is True else str(link_encoder)
+    is_local = Path(name).is_dir()
+    encoder = SentenceEncoder(name) if is_local else load_encoder(name)
+    # A folder's path would mean nothing elsewhere, so the graph holds a copy of such an encoder.
+    shown = Path(name).resolve().name if is_local else name
+    record = LinkEncoder(name=shown, revision=encoder.revision, digest=encoder.digest, stored=is_local)
+    return LinkPlan(Linking(version=2, encoder=record, never_link=phrases), encoder)
+
+
+def continued(plan: LinkPlan, stored: Sequence[KnowledgeGraph]) -> LinkPlan:
+    """For a graph that is made of others, and keeps their linker's settings besides those that the flags give."""
+    if not stored:
+        return plan
+    earlier = [graph.manifest.linker for graph in stored]
+    record, encoder = plan.linking.encoder, plan.encoder
+    having = {it.encoder.digest: (it.encoder, graph) for it, graph in zip(earlier, stored, strict=True) if it.encoder}
+    if having and not encoder:
+        if len(having) > 1:
+            names = " and ".join(it.name for it, _ in having.values())
+            raise InputError(f"The graphs link with different encoders, {names}. Pick one with --link-encoder.")
+        record, graph = having.popitem()[1]
+        encoder = stored_encoder(record, graph.folder / ENCODER_FOLDER)
+    linking = Linking(
+        version=plan.linking.version if encoder else max(it.version for it in earlier),
+        never_link=sorted({phrase for it in (plan.linking, *earlier) for phrase in it.never_link}),
+    )
+    return LinkPlan(linking.changed(encoder=record) if record else linking, encoder)
+
+
+def with_link_flags(graph: KnowledgeGraph, link_encoder: LinkEncoderLike, never_link: NeverLinkLike) -> KnowledgeGraph:
+    """The graph with this encoder, and these words blocked besides its own. Its folder is left as it is."""
+    if not link_encoder and never_link is None:
+        return graph
+    own, plan = graph.manifest.linker, plan_linking(link_encoder, never_link)
+    linking = own.changed(never_link=sorted({*own.never_link, *plan.linking.never_link}))
+    if plan.encoder:
+        linking = linking.changed(version=plan.linking.version, encoder=plan.linking.encoder)
+    return graph if linking == own else _relinked(graph, LinkPlan(linking, plan.encoder))
+
+
+def linked_as_trained(graph: KnowledgeGraph, trained: Linking, own: Path) -> KnowledgeGraph:
+    """The graph under the linker that a model was trained with, whose `own` graph folder may be absent.
+
+    Blocking words is a correction of the graph, so the graph's own list counts, if it has one.
+    """
+    has = graph.manifest.linker
+    linking = trained.changed(never_link=has.never_link or trained.never_link)
+    if has.encoder and not linking.encoder:
+        logger.info("The model was trained without --link-encoder, so it does not use that of this graph.")
+    if linking.version <= has.version and (not linking.encoder or linking.means_as(has)):
+        return graph._under(linking.changed(encoder=linking.encoder and has.encoder))
+    encoder = stored_encoder(linking.encoder, own / ENCODER_FOLDER) if linking.encoder else None
+    return _relinked(graph, LinkPlan(linking, encoder), [own])
+
+
+def _relinked(graph: KnowledgeGraph, plan: LinkPlan, earlier: Sequence[Path] = ()) -> KnowledgeGraph:
+    """A copy in the cache, which shares the graph's files and adds those that the other linker needs."""
+    from huggingface_hub import cached_assets_path
+
+    digest = digest_value([graph.digest, plan.linking.as_json()])
+    out = cached_assets_path("tellapart", "graphs") / digest_value([digest, graph.manifest.as_json()])
+    with only_writer(out, wait=True):  # Another command may be making the same copy.
+        if intact_manifest(out, GraphManifest):
+            return KnowledgeGraph(out)
+        with replacing_folder(out, "graph") as staging:
+            is_upgraded = plan.linking.version > graph.manifest.linker.version
+            made_anew = _VECTOR_FILES * bool(plan.encoder) + ("aliases.",) * is_upgraded
+            for name in read_inventory(graph._unchanged(), "graph").files:
+                if not name.startswith(made_anew) and (graph.folder / name).exists():  # Corrections may be left out.
+                    (staging / name).parent.mkdir(parents=True, exist_ok=True)
+                    link_file(graph.folder / name, staging / name)
+            if is_upgraded:
+                write_form_index(staging, list(graph.names), graph._aliases())
+            plan.write_vectors(staging, out, [graph.folder, *earlier])
+            write_manifest(staging, graph.manifest.changed(linker=plan.linking, digest=digest))
+        plan.finish(out)
+    return KnowledgeGraph(out)
+
+
+def _read_phrases(source: NeverLinkLike, encoding: str | None) -> list[str]:
+    if isinstance(source, str | PathLike):
+        if not Path(source).exists():
+            raise InputError(f"{source} does not exist. Give --never-link a file with one word or phrase a line.")
+        if Path(source).is_file() and not Path(source).stat().st_size:
+            return []
+        contents = Contents(Path(source), encoding)
+        if not contents.is_text:
+            raise InputError(f"{source} is not text. Give --never-link a file with one word or phrase a line.")
+        source = list(contents.lines())
+        if listed := [line.strip() for line in source if re.search(r"\w\s*(?!(?<=\d),\d)[,;\t]\s*\w", line)]:
+            raise InputError(
+                f"{contents.name}: {excerpt(listed[0])} could be a list or one phrase. Give each word or phrase a line "
+                "of its own, and leave out the commas of a phrase."
+            )
+    return sorted({phrase for line in source or () if (phrase := " ".join(line.split()))})
+
+
+def _work(out: Path) -> Path:
+    return beside(out.resolve(), "encoded")

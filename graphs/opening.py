@@ -1,0 +1,68 @@
+"""A graph from whatever `--graph` was given."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tellapart.graphs.compiler import compile_graph
+from tellapart.graphs.editing.gathering import is_several
+from tellapart.graphs.editing.stored import open_stored
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.reading.sources import read_triples
+from tellapart.graphs.triples import Triples
+from tellapart.storage.digests import digest_file, digest_value
+from tellapart.storage.errors import InputError
+from tellapart.storage.folders import FORMAT_VERSION, intact_manifest
+from tellapart.storage.manifests import GraphManifest
+from tellapart.storage.outputs import only_writer
+from tellapart.storage.tables.reader import TableOptions
+
+GraphLike = KnowledgeGraph | str | Path | Iterable[Any]
+
+_CACHE_VERSION = 5  # Raised whenever the same triples compile to another folder.
+
+
+def open_graph(
+    graph: GraphLike,
+    options: TableOptions | None = None,
+    link_encoder: str | None = None,
+    *,
+    for_questions: bool = True,
+) -> KnowledgeGraph:
+    """A graph folder, or a dataset or model folder that holds one. A file or list of triples is compiled into a cache.
+
+    Those are compiled with `link_encoder`. `for_questions` says that `options` describe the command's questions, so
+    that only their columns count here.
+    """
+    if isinstance(graph, KnowledgeGraph):
+        return graph
+    if options and for_questions:
+        options = TableOptions(columns=options.columns)
+    if isinstance(graph, str | os.PathLike):
+        path = Path(graph)
+        if not path.is_file():
+            return open_stored(path) or KnowledgeGraph(path)  # The second says what is wrong.
+        return _cached(path, [path.name, digest_file(path), repr(options)], options, link_encoder)
+    if is_several(graph):
+        raise InputError("`graph` takes one path or a list of triples. Join several sources with `compile_graph`.")
+    triples = read_triples(graph, options=options)
+    return _cached(triples, _content(triples), None, link_encoder)
+
+
+def _cached(source: Any, content: list[Any], options: TableOptions | None, link_encoder: str | None) -> KnowledgeGraph:
+    from huggingface_hub import cached_assets_path
+
+    cached = cached_assets_path("tellapart", "graphs") / digest_value(
+        [content, link_encoder, FORMAT_VERSION, _CACHE_VERSION]
+    )
+    with only_writer(cached, wait=True):  # Another command may be compiling the same triples.
+        if intact_manifest(cached, GraphManifest):
+            return KnowledgeGraph(cached)
+        return compile_graph(source, cached, link_encoder=link_encoder, options=options)
+
+
+def _content(triples: Triples) -> list[Any]:
+    return [
+        value.tolist() if hasattr(value, "tolist") else value for key, value in vars(triples).items() if key != "rows"
+    ]

@@ -1,0 +1,222 @@
+"""Turtle, N-Triples and RDF/XML. Labels become names, alternative labels aliases, and comments descriptions."""
+
+import io
+import logging
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
+
+import regex
+
+from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector, Node, spaced
+from tellapart.graphs.reading.wikibase import Statement, wikibase_facts
+from tellapart.graphs.triples import Triples
+from tellapart.storage.errors import InputError
+from tellapart.storage.tables.cells import cell_text
+from tellapart.storage.tables.contents import Contents
+from tellapart.storage.tables.xml_text import Xml
+
+_RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+_SKOS = "http://www.w3.org/2004/02/skos/core#"
+_SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
+_OBO = "http://www.geneontology.org/formats/oboInOwl#"
+_SCHEMA = ("http://schema.org/", "https://schema.org/")
+_LABELS = [f"{_SKOS}prefLabel", f"{_RDFS}label", *(f"{base}name" for base in (*_SCHEMA, "http://xmlns.com/foaf/0.1/"))]
+_ALIASES = [f"{_SKOS}altLabel", f"{_SKOS}hiddenLabel", *(f"{base}alternateName" for base in _SCHEMA)]
+_ALIASES += [f"{_OBO}has{scope}Synonym" for scope in ("Exact", "Narrow", "Broad", "Related", "")]
+_DESCRIPTIONS = [
+    "http://purl.obolibrary.org/obo/IAO_0000115",
+    f"{_SKOS}definition",
+    f"{_RDFS}comment",
+    *(f"{base}description" for base in (*_SCHEMA, "http://purl.org/dc/terms/")),
+]
+_ABOUT_A_NODE = {*_LABELS, *_ALIASES, *_DESCRIPTIONS}
+_LABEL_RESOURCES = {f"{_SKOS_XL}{kind}Label": f"{_SKOS}{kind}Label" for kind in ("pref", "alt", "hidden")}
+_ENGLISH = ("en", "mul")  # Wikidata tags a label that serves every language with `mul`.
+# Between the words of SmokedCheddar and DNAVirus, and not inside pH or mRNA.
+_HUMP = regex.compile(r"(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})")
+_START = re.compile(
+    r"(?:\s++|#.*+)*+(?:@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<|(?:<[^>\s]*>|_:\S+)\s+<[^>\s]*>.*[.;,]\s)"
+)
+# Relative IRIs would otherwise resolve against the working folder.
+_BASE = "http://localhost/"
+
+Texts = dict[str, list[Any]]
+
+
+def is_rdf(contents: Contents) -> bool:
+    return contents.is_text and (bool(_START.match(contents.head + "\n")) or contents.suffix in (".ttl", ".nt"))
+
+
+def read_rdf(contents: Contents | Xml) -> Triples:
+    from tellapart.graphs.reading.owl import is_ontology, ontology_facts
+
+    statements = _parse_xml(contents) if isinstance(contents, Xml) else _parse(contents)
+    texts, edges = _texts_and_edges(statements)
+    edges, hidden = wikibase_facts(edges, lambda term: _node(term, texts.get(term, {}), contents.name).name)
+    if is_ontology(statements):
+        edges, not_things = ontology_facts(statements, edges, contents.name)
+        hidden |= not_things
+    predicates = {predicate for _, predicate, _ in edges}
+    relation_names = {term: _node(term, texts.get(term, {}), contents.name).name for term in predicates}
+    terms = {term for subject, _, value in edges for term in (subject, value)} | (texts.keys() - predicates - hidden)
+    nodes = {term: _node(term, texts.get(term, {}), contents.name) for term in terms}
+    keys = _stable_keys(nodes, edges)
+    collector = EdgeCollector(contents.name, "statement")
+    keyed_edges = sorted((keys[subject], relation_names[predicate], keys[value]) for subject, predicate, value in edges)
+    for number, edge in enumerate(keyed_edges, 1):
+        collector.add(number, *edge)
+    return collector.triples({keys[term]: node for term, node in nodes.items()})
+
+
+def _texts_and_edges(statements: Any) -> tuple[dict[Any, Texts], list[Statement]]:
+    """SKOS-XL's labels, and some thesauri's definitions, are resources that hold the text. They are no nodes."""
+    from rdflib import RDF, SKOS, Literal, URIRef
+
+    holding = (URIRef(f"{_SKOS_XL}literalForm"), RDF.value)
+    holders = {*statements.subjects(holding[0]), *statements.subjects(RDF.type, URIRef(f"{_SKOS_XL}Label"))}
+    texts: dict[Any, Texts] = defaultdict(lambda: defaultdict(list))
+    edges = []
+    for subject, predicate, value in statements:
+        kind, found = _LABEL_RESOURCES.get(str(predicate), str(predicate)), []
+        if kind in _ABOUT_A_NODE:
+            held = (text for link in holding for text in statements.objects(value, link))
+            found = [text for text in (value, *held) if isinstance(text, Literal)]
+        if found or str(predicate) in _LABEL_RESOURCES:
+            texts[subject][kind] += found
+            holders |= set() if isinstance(value, Literal) else {value}
+        elif str(value).strip() and (predicate, value) != (RDF.type, SKOS.Concept):
+            edges.append((subject, predicate, value))
+    edges = [edge for edge in edges if edge[0] not in holders and edge[2] not in holders]
+    return {term: found for term, found in texts.items() if term not in holders}, edges
+
+
+def _parse(contents: Contents) -> Any:
+    import rdflib
+
+    text = "".join(contents.lines())
+    try:
+        # N-Triples is a subset of Turtle. Given text and this one syntax, rdflib has nothing to fetch.
+        with _literals_as_typed():
+            return rdflib.Graph(store="SimpleMemory").parse(data=text + "\n", format="turtle", publicID=_BASE)
+    except RecursionError as error:
+        raise InputError(f"{contents.name} is nested deeper than the limit. Export it as N-Triples.") from error
+    except Exception as error:  # The parser also fails with IndexError and AssertionError on a file that is cut off.
+        line = min(getattr(error, "lines", len(text)), text.rstrip().count("\n")) + 1
+        reason = getattr(error, "_why", "it ends in the middle of a statement")
+        raise InputError(
+            f"{contents.name}, line {line}: not valid Turtle or N-Triples ({reason}). Mend it, or export it again."
+        ) from error
+
+
+def _parse_xml(xml: Xml) -> Any:
+    from xml.sax import InputSource, SAXParseException
+
+    import rdflib
+    from rdflib.plugins.parsers.rdfxml import RDFXMLHandler, create_parser
+
+    class WholeTexts(RDFXMLHandler):
+        """rdflib copies a text again for each of its lines, unless it is given them together."""
+
+        pieces: list[str] = []
+
+        def characters(self, content: str) -> None:
+            self.pieces.append(content)
+
+        def startElementNS(self, *element: Any) -> None:
+            self.pass_on()
+            super().startElementNS(*element)
+
+        def endElementNS(self, *element: Any) -> None:
+            self.pass_on()
+            super().endElementNS(*element)
+
+        def pass_on(self) -> None:
+            if self.pieces:
+                super().characters("".join(self.pieces))
+                self.pieces.clear()
+
+    graph, source = rdflib.Graph(store="SimpleMemory"), InputSource()
+    source.setCharacterStream(io.StringIO(xml.text))
+    source.setPublicId(_BASE)
+    parser = create_parser(source, graph)  # type: ignore[arg-type]
+    parser.setContentHandler(WholeTexts(graph))
+    try:
+        with _literals_as_typed():
+            parser.parse(source)
+    except (SAXParseException, rdflib.exceptions.Error, ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{xml.name} is not valid RDF/XML ({error}). Export it again, or as Turtle.") from error
+    return graph
+
+
+@contextmanager
+def _literals_as_typed() -> Iterator[None]:
+    """Only a literal's text is used, so it is no fault if Python has no value for it, as for a date before year 1."""
+    import rdflib
+
+    conversions = logging.getLogger("rdflib.term")
+    before = rdflib.NORMALIZE_LITERALS, conversions.disabled
+    rdflib.NORMALIZE_LITERALS, conversions.disabled = False, True
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="rdflib.term")
+            yield
+    finally:
+        rdflib.NORMALIZE_LITERALS, conversions.disabled = before
+
+
+def _node(term: Any, texts: Texts, place: str) -> Node:
+    import rdflib
+
+    labels, aliases, descriptions = (_ranked(texts, kind) for kind in (_LABELS, _ALIASES, _DESCRIPTIONS))
+    if labels and labels[0].language and _is_english(labels[0]):
+        # Another language's word for the thing may be an English word for something else.
+        aliases = list(filter(_is_english, aliases))
+    if isinstance(term, rdflib.URIRef):
+        own = unquote(re.split(r"[/#]" if "/" in term else ":", term.rstrip("/#"))[-1]) or str(term)
+        # Labels that only repeat a web address's end, or are in another language, leave its words to be found.
+        if not ID_LIKE.fullmatch(own) and all(not _is_english(it) or (str(it) == own and "/" in term) for it in labels):
+            words = _HUMP.sub(" ", own)
+            aliases += [words] * (spaced(words) != spaced(str(labels[0]) if labels else own))
+    else:
+        own = str(term) if isinstance(term, rdflib.Literal) else "unnamed node"
+    name, *others = (cell_text(str(text), place) for text in (*(labels or [own]), *aliases))
+    return Node(name, tuple(sorted(set(others))), cell_text(str(descriptions[0]), place) if descriptions else "")
+
+
+def _ranked(texts: Texts, predicates: list[str]) -> list[Any]:
+    """English or untagged text in order of preference, or where there is none, text in any language."""
+
+    def plain_english_first(text: Any) -> tuple[bool, str]:
+        return text.language not in (None, "en"), str(text)
+
+    found = [it for kind in predicates for it in sorted(texts.get(kind, ()), key=plain_english_first) if it.strip()]
+    return list(filter(_is_english, found)) or found
+
+
+def _is_english(text: Any) -> bool:
+    return (text.language or "en").lower().split("-")[0] in _ENGLISH
+
+
+def _stable_keys(nodes: dict[Any, Node], edges: list[tuple[Any, Any, Any]]) -> dict[Any, str]:
+    """Number the terms by content, since the parser gives blank nodes new ids on every run."""
+    import rdflib
+
+    around: dict[Any, list[str]] = defaultdict(list)
+    for subject, predicate, value in edges:
+        for end, other, arrow in ((subject, value, ">"), (value, subject, "<")):
+            if isinstance(end, rdflib.BNode):
+                around[end].append(f"{arrow} {predicate} {'' if isinstance(other, rdflib.BNode) else other}")
+
+    def identity(term: Any) -> tuple[str, str]:
+        if isinstance(term, rdflib.BNode):
+            return "blank", repr((nodes[term], sorted(around[term]), str(term)))
+        return ("literal" if isinstance(term, rdflib.Literal) else "iri"), str(term)
+
+    identities = {term: identity(term) for term in nodes}
+    numbers = {found: f"{number:010}" for number, found in enumerate(sorted(set(identities.values())))}
+    return {term: numbers[found] for term, found in identities.items()}

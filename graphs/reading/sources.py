@@ -1,0 +1,208 @@
+"""Every way to give a graph, read into `Triples`."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tellapart.graphs.reading import conceptnet
+from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector
+from tellapart.graphs.reading.ddb import is_ddb, read_ddb
+from tellapart.graphs.reading.edge_tables import open_edges, read_edges
+from tellapart.graphs.reading.network_files import is_apoc_table, read_apoc_table, read_json_network
+from tellapart.graphs.reading.networks import from_networkx, read_network
+from tellapart.graphs.reading.node_tables import read_nodes
+from tellapart.graphs.reading.obo import is_obo, read_obo
+from tellapart.graphs.reading.openke import openke_files, read_openke
+from tellapart.graphs.reading.published import EXPORTED_STARTS, KNOWN_FOLDERS
+from tellapart.graphs.reading.rdf import is_rdf, read_rdf
+from tellapart.graphs.reading.xml_networks import read_xml_network
+from tellapart.graphs.triples import Triples
+from tellapart.storage.downloads import download
+from tellapart.storage.errors import InputError
+from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.contents import Contents, first_block
+from tellapart.storage.tables.reader import TableOptions
+from tellapart.storage.tables.xml_text import checked_xml, is_xml
+
+logger = logging.getLogger(__name__)
+
+_OTHER_SYNTAXES = (".rdf", ".owl", ".owx", ".ofn", ".xml", ".jsonld", ".nq", ".trig", ".gml", ".graphml", ".gexf")
+_NAMES_SAMPLED = 1000
+
+
+class UnrelatedNodes(InputError):
+    """The table of nodes does not hold this source's ids."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A published graph. `license` is a Hub licence id, and `redistributable` says whether copies may be shared."""
+
+    title: str
+    license: str
+    credit: str
+    redistributable: bool
+    read: Callable[[Path], Triples]
+    fits: Callable[[Path], bool]
+
+
+PRESETS = {
+    "conceptnet": Preset(
+        title="ConceptNet",
+        license="cc-by-sa-4.0",
+        credit=(
+            "Modified from ConceptNet 5 (Speer, Chin and Havasi 2017; conceptnet.io), compiled by the Commonsense "
+            "Computing Initiative from the work of contributors to its projects, Wikimedia, Games with a Purpose, "
+            "WordNet, DBpedia, OpenCyc and Umbel. CC BY-SA 4.0."
+        ),
+        redistributable=True,
+        read=conceptnet.read_conceptnet,
+        fits=conceptnet.is_conceptnet,
+    ),
+    "ddb": Preset(
+        title="Disease Database and DrugBank",
+        license="unknown",
+        credit=(
+            "The Disease Database part of UMLS (Bodenreider 2004) and DrugBank (Wishart et al. 2018), as combined by "
+            "Yasunaga et al. 2021. Its redistribution rights are unclear."
+        ),
+        redistributable=False,
+        read=read_ddb,
+        fits=is_ddb,
+    ),
+}
+
+
+def read_triples(
+    source: Any, *, preset: str | None = None, nodes: Path | None = None, options: TableOptions | None = None
+) -> Triples:
+    """Read a file, a tool's folder, the word `conceptnet` (a download), triples, a DataFrame or a networkx graph.
+
+    `nodes` is a table of `id, name[, aliases, description]` for edges that join ids. A preset's files have names of
+    their own, and are read without it. Repeated edges are kept.
+
+    >>> read_triples([("fish", "AtLocation", "fresh_water")]).names
+    ['fish', 'fresh water']
+    """
+    if isinstance(source, Triples):
+        return source
+    options = options or TableOptions()
+    if isinstance(source, str) and source == "conceptnet":
+        check_preset(preset := preset or "conceptnet")
+        if preset != "conceptnet":
+            raise InputError(f"The source `conceptnet` does not go with --preset {preset}. Leave the preset out.")
+        if Path(source).exists():
+            logger.warning("The source `conceptnet` is the download. For the folder here, write ./conceptnet instead.")
+        source = download(conceptnet.DUMP_URL)
+    if preset is not None:
+        check_preset(preset)
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"--preset {preset} reads that graph's own files. Give their path.")
+        return PRESETS[preset].read(Path(source))
+    if isinstance(source, str | os.PathLike):
+        source, nodes = _files_of(Path(source), nodes)
+    found = _read(source, nodes, options)
+    if isinstance(found, Triples):
+        return _checked_for_ids(found, str(source), "Add rdfs:label statements, or use tables and --nodes.")
+    if nodes is None:
+        fix = "Give a table of id and name with --nodes" + ", or --columns name=ATTRIBUTE" * bool(found.nodes)
+        return _checked_for_ids(found.triples(), found.name, f"{fix}.")
+    fix = "Say which column of --nodes holds the names with --columns name=NAME."
+    return _checked_for_ids(_named(found, Path(nodes), options), found.name, fix)
+
+
+def _files_of(path: Path, nodes: Path | None) -> tuple[Path, Path | None]:
+    """The edges and the nodes in a tool's output folder. Any other path stays as it is."""
+    for edges_pattern, *nodes_patterns in KNOWN_FOLDERS if path.is_dir() else ():
+        for edges in sorted(path.glob(edges_pattern)):
+            return edges, nodes or min(chain(*map(path.glob, nodes_patterns)), default=None)
+    return path, nodes
+
+
+def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollector | Triples:
+    """Pick the reader. RDF names all its own nodes, and so comes back finished."""
+    if hasattr(source, "is_multigraph"):
+        return read_network(from_networkx(source), options.columns, nodes is None)
+    if not isinstance(source, Path | Contents):
+        return _read_table(source, nodes, options)
+    if isinstance(source, Path) and (files := openke_files(source)):
+        return read_openke(files, options.encoding)
+    contents = _contents(source, options) if isinstance(source, Path) else source
+    xml = checked_xml(contents) if is_xml(contents) else None
+    if xml.root == "RDF" if xml else is_rdf(contents):
+        if nodes is not None:
+            raise UnrelatedNodes(f"{contents.name} is RDF, whose names come from its labels. Leave out --nodes.")
+        return read_rdf(xml or contents)
+    if xml and xml.root in ("graphml", "gexf"):
+        return read_network(read_xml_network(xml), options.columns, nodes is None)
+    if is_obo(contents):
+        return read_obo(contents)
+    if xml or contents.suffix in _OTHER_SYNTAXES:
+        raise InputError(
+            f"{contents.name}: of graph syntaxes only Turtle, N-Triples, RDF/XML, OBO, GraphML and GEXF are read. "
+            "Export one of them, or CSV."
+        )
+    by_number = any(options.columns.get(role, "").isdecimal() for role in ("relation", "weight"))
+    is_table = nodes or options.sheet or by_number or options.columns.keys() & {"head", "tail"}
+    if not is_table and (network := read_json_network(contents)):
+        return read_network(network, options.columns, True)
+    return _read_table(contents, nodes, options)
+
+
+def _read_table(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollector:
+    table = open_edges(source, options)
+    first = next(table.rows)
+    table = replace(table, rows=chain([first], table.rows))
+    if is_apoc_table(first.header) and not options.columns.keys() & {"head", "tail"}:
+        return read_network(read_apoc_table(table), options.columns, nodes is None)
+    return read_edges(table, options)
+
+
+def check_preset(preset: str) -> None:
+    if preset not in PRESETS:
+        raise InputError(f'There is no preset "{preset}". Give one of {", ".join(PRESETS)}.')
+
+
+def _contents(path: Path, options: TableOptions) -> Contents:
+    # The dump is told by its first block, since it is too large to read whole. A pipe can be read only once.
+    if path.is_file() and conceptnet.is_dump(first_block(path)):
+        raise InputError(f"{path} is ConceptNet's assertions dump. Give --preset conceptnet.")
+    if path.name == "ddb_relas.json" or (path / "ddb_relas.json").is_file():
+        raise InputError(f"{path} is QA-GNN's medical graph. Give --preset ddb.")
+    contents = Contents(path, options.encoding)
+    if not options.encoding and contents.data.startswith(EXPORTED_STARTS):
+        with suppress(UnicodeDecodeError):  # A spreadsheet may have saved it again.
+            contents.data.decode()
+            contents.encoding = "utf-8"  # Names with control characters would pass for another encoding, or for none.
+    return contents
+
+
+def _named(collector: EdgeCollector, path: Path, options: TableOptions) -> Triples:
+    nodes = read_nodes(path, options)
+    missing, used = collector.ends_missing_from(nodes)
+    examples = ", ".join(map(excerpt, missing[:3]))
+    if len(missing) == used:
+        raise UnrelatedNodes(
+            f"{path} has none of the ids in {collector.name}, such as {examples}; its own look like "
+            f"{excerpt(next(iter(nodes)))}. Say which column holds them with --columns id=NAME."
+        )
+    if missing:
+        logger.warning(
+            f"{path} lacks {len(missing):,} of the {used:,} ids in {collector.name}, such as {examples}. "
+            "Each keeps its id as its name."
+        )
+    return collector.triples_with_ids(nodes)
+
+
+def _checked_for_ids(triples: Triples, name: str, fix: str) -> Triples:
+    sample = triples.names[:: max(1, len(triples.names) // _NAMES_SAMPLED)]
+    id_like = [node for node in sample if ID_LIKE.fullmatch(node)]
+    if 2 * len(id_like) > len(sample):
+        examples = ", ".join(map(excerpt, id_like[:3]))
+        logger.warning(f"{name}: most names look like ids ({examples}), which questions will not mention. {fix}")
+    return triples

@@ -1,0 +1,1 @@
+"""Subgraphs, paths and passages for many questions at once."""

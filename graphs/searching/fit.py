@@ -1,0 +1,63 @@
+"""How well a name, a passage or a definition fits a question or a choice, by the graph's sentence encoder."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tellapart.data_builders.questions.records import Question
+from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.modeling.names import word_relation
+
+_MOST_REMEMBERED = 2**16  # 100 MB of MiniLM's vectors.
+_SAMPLE = 1024
+
+
+class Asked(NamedTuple):
+    """The vectors of one question, `[size]`, and of its choices, `[choices, size]`."""
+
+    question: Vectors
+    choices: Vectors
+
+
+class Meaning:
+    """A graph's encoder, with the vectors of its names and relations."""
+
+    def __init__(self, encode: Encode, names: StoredVectors, relations: Sequence[str]) -> None:
+        self._encode = encode
+        self._known: dict[str, Vectors] = {}
+        self.names = FitScale(names)
+        self.relations = encode([word_relation(name) for name in relations])
+
+    def of_questions(self, questions: Sequence[Question]) -> list[Asked]:
+        """A question and its choices are encoded apart, which costs a quarter of encoding each pair."""
+        vectors = self._encode([it.question for it in questions])
+        choices = self.encode([choice for it in questions for choice in it.choices])
+        return list(
+            map(Asked, vectors, np.split(choices, np.cumsum([len(it.choices) for it in questions[:-1]], dtype=int)))
+        )
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Choices and definitions recur from one batch to the next, and are encoded once."""
+        known = self._known = self._known if len(self._known) < _MOST_REMEMBERED else {}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, self._encode(new), strict=True))
+        return np.array([known[text] for text in texts], np.float32)
+
+
+class FitScale:
+    """Turns cosines into fits: 0 for an average row of a table and 1 for the text itself.
+
+    Encoders differ widely in the cosine of unrelated texts (about 0.1 for MiniLM, 0.75 for E5), so no weight or
+    threshold could be given in cosines.
+    """
+
+    def __init__(self, table: StoredVectors) -> None:
+        self.table = table
+        self._average = table.of(np.linspace(0, len(table) - 1, min(len(table), _SAMPLE)).astype(np.int64)).mean(0)
+
+    def __call__(self, vectors: Vectors, query: Vectors) -> Vectors:
+        """`[rows, size]` and `[size]` to `[rows]`."""
+        usual = min(float(self._average @ query), 0.9)
+        return np.asarray((vectors @ query - usual) / (1 - usual), np.float32)

@@ -1,0 +1,88 @@
+"""`tellapart facts`: what a graph says about one node."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.modeling.names import surface_key
+from tellapart.storage.errors import InputError
+from tellapart.storage.tables.cells import cell_text, excerpt
+from tellapart.storage.tables.reader import TableOptions
+
+_SUGGESTIONS = 5
+_LEAST_LIKENESS = 70  # of 100
+_LONGEST_COMPARED = 200  # characters
+
+
+class CitedFact(TypedDict):
+    head: str
+    relation: str
+    tail: str
+    source: str
+
+
+@dataclass(frozen=True)
+class NodeEntry:
+    """A node and its facts, sorted by relation. `sentences` has each fact's own sentence, or an empty one."""
+
+    name: str
+    aliases: list[str]
+    definition: str
+    facts: list[CitedFact]
+    sentences: list[str]
+
+
+class UnknownName(InputError):
+    """No node has this name or alias. `suggestions` holds the nearest names."""
+
+    suggestions: list[str]
+
+
+def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) -> list[NodeEntry]:
+    """The aliases, definition and facts of the node that has this name. There are several if nodes share the name.
+
+    If no node has exactly this name, case is ignored and aliases count. If that finds none either, the `InputError`
+    has the nearest names in its `suggestions`.
+
+    >>> look_up([("fish", "lives in", "river")], "Fish")[0].facts
+    [{'head': 'fish', 'relation': 'lives in', 'tail': 'river', 'source': ''}]
+    """
+    opened, name = open_graph(graph, options, for_questions=False), " ".join(cell_text(name, "The name").split())
+    nodes = opened._finder.named(name) or opened._finder.called(name)
+    if not nodes:
+        near = _near_names(opened, name)
+        hint = f"Did you mean {', '.join(excerpt(it, 80) for it in near)}?" if near else "No name is close to it."
+        error = UnknownName(f"The graph has no node called {excerpt(name, 80)}. {hint}")
+        error.suggestions = near
+        raise error
+    aliases = opened._aliases()
+    return [_entry(opened, node, [alias for owner, alias in aliases if owner == node]) for node in nodes]
+
+
+def _entry(graph: KnowledgeGraph, node: int, aliases: list[str]) -> NodeEntry:
+    names, stored = graph.names, list(graph._finder.facts_of(node))
+    stored.sort(key=lambda it: (it.relation, it.head != node, names[it.tail], names[it.head]))
+    facts = [
+        CitedFact(head=names[head], relation=relation, tail=names[tail], source=graph._citations.of([entry]))
+        for head, relation, tail, entry in stored
+    ]
+    sentences = [graph._sentences.of(it["head"], it["relation"], it["tail"]) for it in facts]
+    return NodeEntry(names[node], aliases, graph._definition(node), facts, sentences)
+
+
+def _near_names(graph: KnowledgeGraph, name: str) -> list[str]:
+    """Names and aliases that are spelt alike, and then those that hold all its words. Well-connected nodes go first."""
+    from rapidfuzz import fuzz, process
+
+    key, forms = surface_key(name)[:_LONGEST_COMPARED], [*enumerate(graph.names), *graph._aliases()]
+    keys = [text[:_LONGEST_COMPARED].lower() for _, text in forms]
+    found = process.extract(key, keys, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS, limit=None)
+    likeness = {position: score for _, score, position in found}
+    words = set(key.split())
+    longest = max(words, key=len, default="")
+    for position, other in enumerate(keys if words else ()):
+        if longest in other and words <= set(surface_key(other).split()):
+            likeness[position] = max(likeness.get(position, 0), 80)
+    ranked = sorted(likeness, key=lambda position: (-likeness[position], -forms[position][0]))
+    return list(dict.fromkeys(graph.names[forms[position][0]] for position in ranked))[:_SUGGESTIONS]

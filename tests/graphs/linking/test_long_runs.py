@@ -1,0 +1,30 @@
+import time
+import tracemalloc
+
+import pytest
+
+from tellapart import compile_graph, look_up
+from tellapart.storage.manifests import Linking
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_long_run_of_marks_is_linked_in_no_long_time(tmp_path, version):
+    linker = compile_graph([("fish", "lives in", "river")], tmp_path / "graph")._under(Linking(version=version)).linker
+    linker.link("Where do fish (or eels) live?")
+    for marks in ("=", "*", "(", "!?", "'", "=-"):
+        run, start = marks * 3000, time.process_time()
+        assert {it.text for it in linker.link(f"{run} fish {run}x{run} river")} == {"fish", "river"}
+        assert time.process_time() - start < 1, marks
+
+
+def test_memory_does_not_grow_with_the_square_of_a_names_length(tmp_path):
+    compile_graph([("fish", "lives in", "a slow and muddy river")], tmp_path / "first")  # It loads the word lists.
+    name = " ".join(["river", "stone", "cloud", "field"] * 2000)
+    tracemalloc.start()
+    try:
+        graph = compile_graph([("paper", "has abstract", name)], tmp_path / "graph")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20_000_000  # All the name's prefixes would take 190 MB.
+    assert look_up(graph, name) and graph._under(Linking(version=1)).linker.link_whole(name)
