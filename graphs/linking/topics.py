@@ -35,13 +35,17 @@ class Topic(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-def find_topics(graph: KnowledgeGraph, questions: Sequence[str]) -> list[list[Topic]]:
-    """For each question, the likeliest first. Links by meaning are tried only where names give none."""
-    found: list[list[Topic]] = [[] for _ in questions]
-    for meaning in (False, True):
-        left = [at for at, topics in enumerate(found) if not topics]
-        for at, links in zip(left, graph.linker.find([questions[at] for at in left], DOUBTFUL, meaning), strict=True):
-            found[at] = _topics(questions[at], links)
+def find_topics(
+    graph: KnowledgeGraph, questions: Sequence[str], by_name: Sequence[Sequence[Link]] | None = None
+) -> list[list[Topic]]:
+    """For each question, the likeliest first. Links by meaning are tried only where names give none.
+
+    `by_name` holds the questions' links down to `DOUBTFUL` and without meaning, if the caller has them.
+    """
+    found = list(map(_topics, questions, by_name or graph.linker.find(questions, DOUBTFUL, False)))
+    left = [at for at, topics in enumerate(found) if not topics]
+    for at, links in zip(left, graph.linker.find([questions[at] for at in left], DOUBTFUL, True), strict=True):
+        found[at] = _topics(questions[at], links)
     return found
 
 
