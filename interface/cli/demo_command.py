@@ -21,7 +21,12 @@ _MARK = ".tellapart-demo"
 _ANSWERS_SHOWN = 3
 _LEARNING = ["--max_train_questions", "4000", "--max_validation_questions", "100"]
 _TRAINING = {
-    "dcrn": ["dcrn-small", "--max_steps", "280"],
+    # "Not" takes many steps, which are cheap with the encoder frozen. Its likeness of two made-up names is only noise.
+    "dcrn": [
+        *("dcrn-small", "--max_steps", "700", "--freeze_layers", "6", "--similarity_weight", "0"),
+        *("--new_layers_learning_rate", "2e-3", "--sdc_weight", "0"),
+        *("--embedding_dropout", "0", "--reconstruction_dropout", "0", "--mlp_dropout", "0"),
+    ],
     # T5-small learns one fixed form of sentence, and is far smaller than BART.
     "cpace": [
         *("cpace-small", "--generator.backbone", "google-t5/t5-small", "--generator.learning_rate", "1e-3"),
@@ -43,7 +48,7 @@ def run_demo(args: argparse.Namespace, run: Callable[[Sequence[str]], None]) -> 
 
 
 def _run_steps(args: argparse.Namespace, out: Path, run: Callable[[Sequence[str]], None]) -> None:
-    world = invent_world(_SIZES.get(args.method, _SIZES["dcrn"]))
+    world = invent_world(_SIZES.get(args.method, _SIZES["dcrn"]), varied=args.method != "cpace")
     world.write(out)
     graph, dataset, model, test = (str(out / name) for name in ("graph", "dataset", args.method, "test.jsonl"))
     logger.info(f"Invented a company in {out}: {len(world.triples):,} facts on its teams, services and suppliers.")

@@ -66,6 +66,8 @@ _FORMS = {
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 _ENDINGS = ("x", "n", "r", "l", "th", "sk")
 _SERVICES_PER_PARTNER = 5
+# A question with "not" teaches the opposite of one without. With as many of each, a model stays at chance.
+_SHARE_WITH_NOT = 1 / 3
 
 
 @dataclass
@@ -88,7 +90,7 @@ def invent_world(
 ) -> World:
     """`sizes` gives each split's number of questions.
 
-    `varied` follows each of them with two more on the same fact: one in either direction, and one with "not".
+    `varied` follows each of them with another on the same fact, in either direction, and some with a "not" as well.
     """
     world, chance, variety = World(), random.Random(seed), random.Random(seed)
     names = _names(chance)
@@ -107,6 +109,7 @@ def invent_world(
             chosen.append(question)
             if varied:
                 chosen.append(_varied_question(fact, facts, variety.random() < 0.75, False, variety))
+            if varied and variety.random() < _SHARE_WITH_NOT:
                 chosen.append(_varied_question(fact, facts, variety.random() < 0.4, True, variety))
         world.questions[split] = [{"id": f"{split}-{number}", **row} for number, row in enumerate(chosen, 1)]
     return world
