@@ -99,7 +99,7 @@ def _read_fact(line: str, relations: Sequence[str], names: Collection[str]) -> F
     readings = [
         Fact(head=line[: match.start()], relation=relation, tail=line[match.start() + len(words) :])
         for relation in relations
-        if (words := f" {word_relation(relation)} ") in line
+        if (words := f" {word_relation(relation, with_prefix=True)} ") in line
         for match in re.finditer(f"(?={re.escape(words)})", line)
     ]
     readings.sort(key=lambda it: ((it["head"] in names) + (it["tail"] in names), len(it["relation"])), reverse=True)

@@ -1,6 +1,5 @@
 """Metrics that need no network."""
 
-import re
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -11,6 +10,7 @@ import evaluate
 from scipy.stats import binomtest
 
 from tellapart.data_builders.right_choices import Key, positions_of
+from tellapart.modeling.english import split_sentences
 
 
 def accuracy_of(predictions: Sequence[int], labels: Sequence[Key]) -> dict[str, Any]:
@@ -53,4 +53,4 @@ class ExplanationOverlap(evaluate.Metric):
 
 
 def _one_sentence_a_line(text: str) -> str:
-    return re.sub(r"(?<=[.!?])\s+", "\n", text)  # ROUGE-Lsum takes lines for sentences.
+    return "\n".join(split_sentences(text))  # ROUGE-Lsum takes lines for sentences.

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .english import main_stems
 from .restating import answered, asked_for
 from .row_processor import Row, RowProcessor, question_text
-from .statements import first_named, main_stems, sentences_of
+from .statements import first_named, sentences_of
 from .token_layout import PairLayout, keep_end, length_mask, pad_ids
 
 _SURE, _PLAUSIBLE = 0.5, 0.15  # Probabilities.
@@ -55,7 +56,8 @@ class ComposerProcessor(RowProcessor):
 
     def explanations(self, rows: Sequence[Row], logits: Tensor) -> list[str]:
         """The likeliest choice comes first. It and a plausible runner-up get a whole sentence and their first fact."""
-        return [_explanation(row, own) for row, own in zip(rows, logits.float().softmax(1).tolist(), strict=True)]
+        pairs = zip(rows, logits.float().softmax(1).tolist(), strict=True)
+        return [_explanation(self.with_triples(row), own) for row, own in pairs]
 
 
 def _texts(row: Row) -> list[list[str]]:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .modeling_paths import MAX_STEPS
+from .names import word_relation
 from .row_processor import Row, RowProcessor
 from .token_layout import PairLayout, keep_end, pad_ids
 
@@ -75,7 +76,7 @@ class PathsProcessor(RowProcessor):
         return pad_ids([self._hidden(*topic) for topic in topics], self.tokenizer.pad_token_id)
 
     def name_relations(self, names: Sequence[str]) -> dict[str, Tensor]:
-        texts = [f" {_spelt_out(name)} {self.relation_words.get(name, '')}".rstrip() for name in names]
+        texts = [f" {self._spelt_out(name)} {self.relation_words.get(name, '')}".rstrip() for name in names]
         tokens = [[*dict.fromkeys(it)][:_RELATION_TOKENS] or [self._mask] for it in self.tokenize(texts)]
         padded = pad_ids(tokens, self.tokenizer.pad_token_id)
         return {"relation_ids": padded["input_ids"], "relation_mask": padded["attention_mask"]}
@@ -83,6 +84,12 @@ class PathsProcessor(RowProcessor):
     @property
     def _mask(self) -> int:
         return self.tokenizer.unk_token_id if self.tokenizer.mask_token_id is None else self.tokenizer.mask_token_id
+
+    def _spelt_out(self, name: str) -> str:
+        if self.input_version > 3:
+            return word_relation(name)
+        local = name if " " in name else re.split(r"[/#:]", name.strip("<>/"))[-1]
+        return word_relation(local.replace(".", " "), with_prefix=True)
 
     def _around(self, question: str, span: Sequence[int]) -> list[list[int]]:
         return self.tokenize([question[: span[0]].rstrip(), question[span[1] :]])
@@ -93,8 +100,3 @@ class PathsProcessor(RowProcessor):
         self.truncated += len(before) + len(after) > room
         after = after[: max(room - len(before), room // 2)]
         return [*self._layout.opening, *keep_end(before, room - len(after)), self._mask, *after, *self._layout.closing]
-
-
-def _spelt_out(name: str) -> str:
-    local = name if " " in name else re.split(r"[/#:]", name.strip("<>/"))[-1]
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", local).lower().split())

@@ -5,16 +5,15 @@ There is no parser, so the result is not always good English. Stored readers hav
 
 import re
 
+from .english import BE, HAVE, MODALS, split_sentences
+
 _ASKING = re.compile(
     r"\b(what|where|which|who|whom|why|how|when(?= (?:is|are|was|were|do|does|did|can|will)\b))\b", re.I
 )
-_SENTENCE_END = re.compile(r"[.!?]\s+")
 _CLAUSE_START = re.compile(r"(?:^|[.,!?;]|\b(?:so|and|but|then))\s*$", re.I)
 _ASIDE = re.compile(r"[,;]|\s(?:if|when|because|while|after|before|but|so)\s", re.I)
 _BLANK = re.compile(r"_{2,}")
-_BE = frozenset(("is", "are", "was", "were"))
-_DO = frozenset(("do", "does"))
-_HELPERS = _BE | _DO | set("did can could will would shall should may might must has have had".split())  # noqa: SIM905
+_HELPERS = BE | HAVE | MODALS
 _DETERMINERS = frozenset("a an the this that these those my your his her its our their some most many".split())  # noqa: SIM905
 _PRONOUNS = frozenset("i you he she it we they one people someone somebody there".split())  # noqa: SIM905
 _AFTER_A_SUBJECT = re.compile(r"be|have|do|get|go|not|often|\w+ly|\w{3,}(?:ed|ing)")
@@ -37,7 +36,7 @@ def asked_for(question: str) -> str:
         return "the answer"
     words = _as_statement(word, _ASIDE.split(after)[0].split())
     if not _CLAUSE_START.search(before):  # "Fish live in what?"
-        first, *others = _ASIDE.split(_SENTENCE_END.split(before)[-1])[-1].split() or [""]
+        first, *others = _ASIDE.split(split_sentences(before)[-1])[-1].split() or [""]
         words += [first.lower() if first.lower() in (_DETERMINERS | _PRONOUNS) - {"i"} else first, *others]
     return " ".join(words[:_MOST_WORDS]).strip()
 
@@ -48,7 +47,8 @@ def _split(question: str) -> tuple[str, str, str]:
     matches = list(_BLANK.finditer(text)) or list(_ASKING.finditer(text))
     if not matches:
         return f"{text} ", "", ""
-    start = max((it.end() for it in _SENTENCE_END.finditer(text, 0, matches[-1].start())), default=0)
+    end = matches[-1].end()
+    start = end - len(split_sentences(text[:end])[-1])
     match = next(it for it in matches if it.start() >= start)
     return text[: match.start()], match[0].lower(), text[match.end() :]
 
@@ -60,7 +60,7 @@ def _as_statement(word: str, after: list[str]) -> list[str]:
         return [word, *after]
     kind, helper, rest = after[:at], after[at].lower(), after[at + 1 :]
     first, may_be_subject = rest[0].lower(), word in ("what", "which", "who")
-    if helper in _DO and first != "not":
+    if helper in ("do", "does") and first != "not":
         return [word, *kind, *rest]
     ends = (
         at
@@ -71,6 +71,6 @@ def _as_statement(word: str, after: list[str]) -> list[str]:
         subject = 1
     elif first not in _DETERMINERS:
         subject = 0 if may_be_subject else next(ends, 1)
-    elif not (subject := next(ends, 0 if helper in _BE and may_be_subject else 2)):
+    elif not (subject := next(ends, 0 if helper in BE and may_be_subject else 2)):
         return rest  # "What is a place to swim?"
     return [word, *kind, *rest[:subject], helper, *rest[subject:]]

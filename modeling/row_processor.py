@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import BatchFeature, ProcessorMixin
 
-from .names import word_fact
+from .names import word_fact, word_relation
 from .saving import PrivateByDefault
 from .token_layout import PieceTokenizer
 
@@ -28,7 +28,7 @@ class RowProcessor(PrivateByDefault, ProcessorMixin):
     `input_version` is saved with a processor, so that a stored model goes on getting the inputs that it trained on.
     """
 
-    input_version = 3
+    input_version = 4
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | Path, **kwargs: Any) -> Any:
@@ -49,13 +49,30 @@ class RowProcessor(PrivateByDefault, ProcessorMixin):
             columns = rows
             single = isinstance(columns.get("question", ""), str)
             rows = [columns] if single else [dict(zip(columns, row, strict=True)) for row in _transpose(columns)]
-        whole = [_with_triples(row) for row in rows]
+        whole = [self.with_triples(row) for row in rows]
         if any("question" not in row for row in whole):
             raise ValueError(
                 "The rows have no `question`. The stock Trainer drops it and the other columns, unless its arguments "
                 "have remove_unused_columns=False."
             )
         return BatchFeature(self.to_tensors(whole))
+
+    def with_triples(self, row: Row) -> Row:
+        """The row with its `facts` worded as this model learnt them, whichever release built it."""
+        if "facts" not in row:
+            return row
+        with_prefix = self.input_version < 4
+        if "triples" not in row:
+            lines = [[word_fact(**it, with_prefix=with_prefix) for it in own] for own in row["facts"]]
+            return {**row, "triples": list(map("\n".join, lines))}
+        reworded = {
+            word_fact(**it, with_prefix=not with_prefix): word_fact(**it, with_prefix=with_prefix)
+            for own in row["facts"]
+            for it in own
+            if word_relation(it["relation"]) != word_relation(it["relation"], with_prefix=True)
+        }
+        # Any other line is an edge's own sentence.
+        return {**row, "triples": ["\n".join(reworded.get(it, it) for it in own.split("\n")) for own in row["triples"]]}
 
     def to_tensors(self, rows: Sequence[Row]) -> dict[str, Any]:
         raise NotImplementedError
@@ -119,13 +136,6 @@ def question_text(row: Row) -> str:
 def question_concepts(row: Row) -> list[str]:
     """`concepts` ends with one for each choice."""
     return list(row["concepts"][: -len(row["choices"])])
-
-
-def _with_triples(row: Row) -> Row:
-    """A row may give its `facts` alone. Where it has `triples`, that text is their wording."""
-    if "triples" in row or "facts" not in row:
-        return row
-    return {**row, "triples": ["\n".join(word_fact(**fact) for fact in own) for own in row["facts"]]}
 
 
 def _transpose(columns: Mapping[str, Any]) -> Iterable[tuple[Any, ...]]:

@@ -3,15 +3,10 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
-from .names import normalise
+from .english import main_stems, plain_words, split_sentences, stem
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
-_WORD = re.compile(r"[^\W_]+")
-_SMALL_WORDS = frozenset("a an the to of in on at for with by and or be is are his her their your its".split())  # noqa: SIM905
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$|(?<=^[dg]o)ing$")
 _DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|cannot|nothing|unlikely)\b|n['’]t\b", re.IGNORECASE)
 
 
@@ -35,8 +30,8 @@ def sentences_of(explanation: str, choices: Sequence[str]) -> list[Sentence]:
     longest_first = sorted(filter(None, spellings), key=len, reverse=True)
     written_out = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)", re.IGNORECASE)
     sentences = []
-    for text in _split(explanation, written_out):
-        stems, written = _stems(text), {it.lower() for it in written_out.findall(text) if it}
+    for text in split_sentences(explanation, unbroken=written_out):
+        stems, written = list(map(stem, plain_words(text))), {it.lower() for it in written_out.findall(text) if it}
         exact = [at for at, it in enumerate(spellings) if it in written]
         found = [at for at, own in enumerate(wanted) if own and own.issubset(stems)]
         named = [at for at in found if not any(_is_only_inside(wanted[at], wanted[it], stems) for it in found)]
@@ -44,10 +39,6 @@ def sentences_of(explanation: str, choices: Sequence[str]) -> list[Sentence]:
         named.sort(key=lambda at: (max(map(stems.index, wanted[at])), choices[at]))
         sentences.append(Sentence(text, named or [at for at in exact if not wanted[at]]))
     return sentences
-
-
-def main_stems(text: str) -> set[str]:
-    return set(_stems(text, _SMALL_WORDS) or _stems(text))
 
 
 def first_named(sentences: Sequence[Sentence]) -> int | None:
@@ -86,19 +77,6 @@ def _spelling(choice: str) -> str:
     return " ".join(choice.lower().split()).strip(" .")
 
 
-def _split(explanation: str, written_out: re.Pattern[str]) -> list[str]:
-    """The full stop in a choice such as "St. Louis" ends no sentence."""
-    inside = {at for it in written_out.finditer(explanation) for at in range(*it.span())}
-    ends = [it.start() for it in _SENTENCE_END.finditer(explanation) if it.start() not in inside]
-    parts = (explanation[start:end].split() for start, end in pairwise([0, *ends, len(explanation)]))
-    return [" ".join(words) for words in parts if words]
-
-
 def _is_only_inside(inner: set[str], outer: set[str], stems: list[str]) -> bool:
     """As "room" is in a sentence on a "dining room"."""
     return inner < outer and any(stems.count(stem) == 1 for stem in inner)
-
-
-def _stems(text: str, without: frozenset[str] = frozenset()) -> list[str]:
-    words = (word for word in _WORD.findall(normalise(text)) if word not in without)
-    return [re.sub(r"(?<=\w\w)([a-z])\1$", r"\1", _ENDING.sub("", re.sub(r"(?<=\w\w)y$", "i", word))) for word in words]

@@ -7,6 +7,8 @@ from typing import Literal
 
 import lemminflect
 
+from tellapart.modeling.names import word_relation
+
 PREPOSITIONS = frozenset(
     "about above across after against along among around as at before behind below between beyond by during for from "  # noqa: SIM905
     "in inside into near of on onto out outside over through to towards under upon with within".split()
@@ -47,10 +49,8 @@ class Predicate:
 
 
 def name_words(relation: str) -> list[str]:
-    """`dbo:birthPlace`, `/people/person/birth_place` and `BIRTH-PLACE` all give "birth" and "place"."""
-    local = relation if " " in relation.strip() else re.split(r"[/#:]|(?<=[a-z])\.(?=[a-z])", relation.strip("<>/"))[-1]
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", local)
-    return re.findall(r"[^\W_]+(?:'\w+)?", spaced.lower()) or [relation]
+    """Without any signs: `dbo:birthPlace` and `BIRTH-PLACE` both give "birth" and "place"."""
+    return re.findall(r"[^\W_]+(?:'\w+)?", word_relation(relation)) or [relation]
 
 
 def stated_by(relation: str) -> list[Predicate]:

@@ -50,9 +50,8 @@ def clause(head: str, relation: str, tail: str) -> str:
 
 
 def relation_words(relation: str) -> list[str]:
-    """Without the types of the ends that `Compound::treats::Disease` and `disease_has_feature` give."""
-    parts = relation.split("::")
-    words = name_words(parts[1] if len(parts) == 3 else relation)
+    """Without the type of the head that `disease_has_feature` gives."""
+    words = name_words(relation)
     return words[1:] if words[1:2] in (["has"], ["is"]) and words[2:] and words[0] not in ("not", "never") else words
 
 
