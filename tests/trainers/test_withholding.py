@@ -53,3 +53,17 @@ def test_training_withholds_anew_in_each_epoch_and_validation_never(rows, traine
     trainer.evaluate(rows[:8])
     first, second, validated = seen
     assert validated == sorted(rows[:8], key=lambda row: row["question"]) and validated != first != second
+
+
+def test_workers_that_outlive_an_epoch_withhold_what_one_process_would(rows, trained, tmp_path):
+    def edges_by_epoch(**loading):
+        (model, processor), seen = ModelFolder(trained("dcrn")).load(), []
+        model.register_forward_pre_hook(lambda _, __, it: seen.append(it["edge_types"].tolist()), with_kwargs=True)
+        fields = {"num_train_epochs": 3, "withhold_knowledge": 1, "train_sampling_strategy": "sequential"}
+        args = TellapartArguments(tmp_path, save_strategy="no", use_cpu=True, **fields, **loading)
+        ChoiceTrainer(model, args, processing_class=processor, train_dataset=rows[:8]).train()
+        return seen
+
+    first, second, third = edges_by_epoch(dataloader_num_workers=1, dataloader_persistent_workers=True)
+    assert first != second != third
+    assert [first, second, third] == edges_by_epoch()

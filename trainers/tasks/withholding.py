@@ -3,7 +3,7 @@
 import random
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from multiprocessing import RawValue
 from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
@@ -14,7 +14,6 @@ from tellapart.modeling.row_processor import EmptyColumnWarning
 _EDGES = ("edge_heads", "edge_tails", "edge_relations")
 
 
-@dataclass
 class Withholding(TrainerCallback):
     """A collator that takes knowledge from a `share` of the questions, without a look at their labels.
 
@@ -23,13 +22,12 @@ class Withholding(TrainerCallback):
     is the same after a resume and however a batch is split.
     """
 
-    collate: Callable[[list[Any]], Any]
-    share: float
-    seed: int
-    epoch: int = 0
+    def __init__(self, collate: Callable[[list[Any]], Any], share: float, seed: int, epoch: int = 0) -> None:
+        self.collate, self.share, self.seed = collate, share, seed
+        self._epoch = RawValue("i", epoch)  # In shared memory, or workers that outlive an epoch would never see it end.
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        self.epoch = int(state.epoch or 0)
+        self._epoch.value = int(state.epoch or 0)
 
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> Any:
         withheld = [self.withheld(row) for row in rows]
@@ -39,7 +37,7 @@ class Withholding(TrainerCallback):
             return self.collate(withheld)
 
     def withheld(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
-        chance = random.Random(repr([self.seed, self.epoch, row["question"], row["choices"]]))
+        chance = random.Random(repr([self.seed, self._epoch.value, row["question"], row["choices"]]))
         if chance.random() >= self.share:
             return row
         # Only the columns that the row has, since users may bring rows of their own.
