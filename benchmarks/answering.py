@@ -12,7 +12,7 @@ import time
 
 from measuring import keep_to_one_core, machine
 
-PRECISIONS = {"fp32": [], "bf16": ["--bf16"], "int8": ["--int8"]}
+PRECISIONS = {"fp32": [], "bf16": ["--bf16"]}
 
 
 def predict(python: str, *words: str) -> tuple[float, list[int]]:
@@ -33,12 +33,10 @@ def main() -> None:
     print(machine(), "\n\n| Run | Seconds | Times as fast | Accuracy | Answers changed |\n|---|---|---|---|---|")
 
     keep_to_one_core()
-    import torch
 
     from tellapart.data_builders.questions.reader import read_questions
-    from tellapart.inference.low_precision import is_fast_at_bf16, is_fast_at_int8
+    from tellapart.inference.low_precision import is_fast_at_bf16
 
-    is_fast = {"bf16": is_fast_at_bf16(on_cpu=True), "int8": is_fast_at_int8(torch.device("cpu"))}
     questions = read_questions(args.questions, None)
     labels = [question.label for question in questions]
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as one:  # So that no side is timed while numba compiles.
@@ -48,7 +46,7 @@ def main() -> None:
     sides = [("The earlier release", args.against, [])] + [(it, sys.executable, PRECISIONS[it]) for it in args.only]
     runs = []
     for name, python, flags in sides:
-        if name in is_fast and not is_fast[name]:
+        if name == "bf16" and not is_fast_at_bf16(on_cpu=True):
             continue
         seconds, answers = predict(python, args.model, args.questions, *flags)
         runs.append((seconds, answers))

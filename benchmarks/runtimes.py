@@ -24,7 +24,6 @@ from onnxruntime.quantization import quantize_dynamic  # noqa: E402
 from torch import Tensor, nn  # noqa: E402
 
 from tellapart.data_builders.dataset_folder import DatasetFolder  # noqa: E402
-from tellapart.inference.int8_layers import multiply_in_int8  # noqa: E402
 from tellapart.inference.model_folder import ModelFolder  # noqa: E402
 from tellapart.trainers.tasks.task import sample_rows  # noqa: E402
 
@@ -42,15 +41,14 @@ class Encoder(nn.Module):
 
 
 def runtimes(backbone: nn.Module, sample: Inputs, work: Path) -> Iterator[tuple[str, Callable[..., Any]]]:
-    plain, in_bf16, in_int8 = (Encoder(backbone).eval() for _ in range(3))
+    plain, in_bf16 = (Encoder(backbone).eval() for _ in range(2))
     for layer in in_bf16.modules():
         if type(layer) is nn.Linear:
             layer.bfloat16()
-    multiply_in_int8(in_int8.backbone)
     autocast = torch.autocast("cpu", torch.bfloat16)
     yield "torch, fp32", plain
     yield "torch, `--bf16`", autocast(in_bf16.forward)
-    yield "torch, `--int8`", in_int8
+    yield "torch, dynamic int8", torch.ao.quantization.quantize_dynamic(plain, {nn.Linear})
     yield "`torch.compile`, bf16", autocast(torch.compile(in_bf16.forward, dynamic=True))
 
     exported, rounded = work / "fp32.onnx", work / "int8.onnx"
