@@ -12,10 +12,8 @@ import torch
 from transformers import set_seed
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests, take_rows
-from tellapart.hub_cards.model_code import installed_only
 from tellapart.inference.batching import is_out_of_memory, token_counts
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
-from tellapart.modeling.code_digests import warn_of_other_code
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import intact_manifest
@@ -86,7 +84,6 @@ def is_trained(out: Path, inputs: str) -> bool:
     if not manifest or inputs not in (manifest.run, manifest.stage_inputs):
         return False
     logger.info(f"{out} is already trained with these inputs.")
-    warn_of_other_code(installed_only(ModelFolder(out).code_digests), str(out))
     return True
 
 

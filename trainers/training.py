@@ -1,6 +1,5 @@
 """`tellapart train` as a function."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +12,6 @@ from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import intact_manifest, read_inventory
-from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import only_writer
 from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.storage.tables.reader import TableOptions
@@ -24,15 +21,18 @@ from tellapart.trainers.cpace.staged_run import run_stages, stages_identity
 from tellapart.trainers.provenance import command_line, defining_fields
 from tellapart.trainers.publishing import check_before_training, push_after_training
 from tellapart.trainers.recipes.flags import flags_of
-from tellapart.trainers.recipes.notes import RecipeNotes, split_notes, warn_of_other_data
-from tellapart.trainers.recipes.recipe import Recipe, make_recipe, read_recipe, shipped_recipes
+from tellapart.trainers.recipes.recipe import (
+    Recipe,
+    RecipeNotes,
+    make_recipe,
+    read_recipe,
+    split_notes,
+    warn_of_other_data,
+)
 from tellapart.trainers.run import run_recipe
 from tellapart.trainers.tasks.task import Sources
 
-logger = logging.getLogger(__name__)
-
 _SOURCES = ("init_from", "generator", "recognizer", "explanations", "concept_data")
-_FILES = (*_SOURCES, "model_class")  # The command names these, and does not show whether their contents changed.
 
 
 def train(
@@ -96,26 +96,11 @@ class TrainingPlan:
         models = [self.sources.init_from, self.sources.generator, self.sources.recognizer]
         check_replaceable(out, "model", keep=WORK_FOLDERS, inputs=models)
         with only_writer(out):
-            if self._was_run_by_first_release(dataset, out, facts["command"]):
-                logger.info(
-                    f"{out} is already trained with this command, by an earlier tellapart. To train with today's "
-                    "recipe, give --out a new folder."
-                )
-            elif self.staged:
+            if self.staged:
                 run_stages(self.staged, dataset, out, self.sources, facts)
             else:
                 run_recipe(self.final, dataset, out, self.sources, facts)
             push_after_training(self.final.fields, out)
-
-    def _was_run_by_first_release(self, dataset: DatasetFolder, out: Path, command: str) -> bool:
-        """The shipped recipes have changed since, so the digest of such a run's inputs no longer matches."""
-        manifest = intact_manifest(out, ModelManifest)
-        reads_files = self.name not in shipped_recipes() or any(it.replace("-", "_") in _FILES for it in self.flags)
-        if not manifest or reads_files or read_inventory(out, "model").checksums:  # That release wrote none.
-            return False
-        # A staged run trains its reader on a copy of the dataset with concepts and explanations added.
-        given = {manifest.dataset.digest, manifest.dataset.explained_from, *(manifest.dataset.recognized_from or ())}
-        return manifest.command == command and dataset.digest in given
 
 
 def plan_training(recipe: str | Path, sources: Sources, overrides: Mapping[str, Any]) -> TrainingPlan:

@@ -1,14 +1,9 @@
 """What the first release, 0556721, stored still opens and gives the same outputs, and its programs still run."""
 
-import json
-import shlex
-from pathlib import Path
-
 import pytest
 
 from support.observing import OBSERVATIONS, observe_interface
 from support.releases import assert_holds, unpack
-from support.running import run_cli
 
 
 @pytest.fixture(scope="module")
@@ -48,14 +43,3 @@ def test_a_call_written_for_a_release_binds_as_it_did(release):
         added = [it for key, it in current.items() if key not in known and not it["kind"].startswith("VAR")]
         passed_on = any(it["kind"] == "VAR_POSITIONAL" for it in old)  # Its base class required them then too.
         assert passed_on or all(it["default"] != "required" for it in added), name
-
-
-@pytest.mark.parametrize("name", ["reader", "cpace"])
-def test_a_training_command_that_a_release_finished_is_not_refused(release, name, monkeypatch, capsys):
-    monkeypatch.chdir(release[0])
-    stored = (Path(name) / "tellapart.json").read_text()
-    words = shlex.split(json.loads(stored)["command"])[1:]
-    again = run_cli(capsys, *words)
-    assert again.code == 0 and "already trained" in again.err
-    assert (Path(name) / "tellapart.json").read_text() == stored
-    assert run_cli(capsys, *words, "--seed", "7").code == 2

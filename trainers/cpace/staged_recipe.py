@@ -7,8 +7,15 @@ from typing import Any
 
 from tellapart.modeling.kinds import KINDS, kinds_that_make
 from tellapart.storage.errors import InputError
-from tellapart.trainers.recipes.notes import split_notes
-from tellapart.trainers.recipes.recipe import Protocol, Recipe, extended, known_fields, make_recipe, typed_value
+from tellapart.trainers.recipes.recipe import (
+    Protocol,
+    Recipe,
+    extended,
+    known_fields,
+    make_recipe,
+    split_notes,
+    typed_value,
+)
 
 STAGED = "cpace"  # The `model` of a recipe that has stages.
 STAGES = {"recognizer": "concepts", "generator": "explanation", "reader": "choice"}  # With what each makes.

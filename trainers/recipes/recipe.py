@@ -1,11 +1,15 @@
-"""Recipes: flat YAML whose fields, and the flags that override them, go to the run, model, processor or trainer."""
+"""Recipes: flat YAML whose fields, and the flags that override them, go to the run, model, processor or trainer.
+
+A recipe's notes say how its data is made, and what its paper measured.
+"""
 
 import difflib
 import inspect
+import logging
+import shlex
 import typing
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib.resources import files
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -13,13 +17,18 @@ from typing import Any, Literal
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.modeling.backbone import BackboneConfig
 from tellapart.modeling.kinds import KINDS, ModelKind
 from tellapart.storage.errors import InputError
 from tellapart.trainers.arguments import TellapartArguments
+from tellapart.trainers.recipes.flags import parse_overrides
 from tellapart.trainers.stock_fields import IN_A_RECIPE, refuse_unusable, warn_of_idle
 
-_SHIPPED = Path(str(files("tellapart.trainers.recipes")))
+logger = logging.getLogger(__name__)
+
+_SHIPPED = Path(__file__).parent
 _NOT_SETTINGS = {
     "self",
     "kwargs",
@@ -31,8 +40,6 @@ _NOT_SETTINGS = {
     "node_vector_size",
 }
 _LEAST = {"batch_size": 1, "max_train_questions": 1, "max_validation_questions": 1, "lora_rank": 0}
-# A changed recipe is no longer what the paper measured.
-_NOT_INHERITED = ("paper",)
 
 Protocol = Literal["disjoint", "folds", "paper"]
 
@@ -85,21 +92,24 @@ class Recipe:
         return {name: fields[name] for name in field_types(owner) if name in fields}
 
 
-def shipped_recipes() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
-
-
 def read_recipe(name: str | Path, within: Sequence[Path] = ()) -> dict[str, Any]:
     """A recipe's fields as text, over those of the recipe that it `extends`. `within` are the files that led here."""
-    path = _SHIPPED / f"{name}.yaml" if name in shipped_recipes() else (within[-1].parent if within else Path()) / name
-    if not path.is_file():
-        raise InputError(f'There is no recipe "{name}". Give a YAML file, or one of: {", ".join(shipped_recipes())}.')
+    path = find_yaml(name, "recipe", _SHIPPED, within[-1].parent if within else Path())
     if path.resolve() in within:
         raise InputError(f"{path} extends itself. Remove one `extends`.")
     fields = read_yaml(path)
     if not isinstance(fields, dict):
         raise InputError(f"{path} holds no recipe. Write `field: value` lines, such as `extends: dcrn-small`.")
     return extended(fields, [*within, path.resolve()])
+
+
+def find_yaml(name: str | Path, noun: str, shipped: Path, beside: Path) -> Path:
+    """One of the `shipped` folder's files by its bare name, or else a user's."""
+    names = sorted(path.stem for path in shipped.glob("*.yaml"))
+    path = shipped / f"{name}.yaml" if name in names else beside / name
+    if not path.is_file():
+        raise InputError(f'There is no {noun} "{name}". Give a YAML file, or one of: {", ".join(names)}.')
+    return path
 
 
 def read_yaml(path: Path) -> Any:
@@ -121,14 +131,20 @@ class _StrictLoader(yaml.BaseLoader):
 
 def extended(fields: dict[str, Any], within: Sequence[Path]) -> dict[str, Any]:
     """`fields` over those of the recipe that they extend. They stand in the last file of `within`."""
-    if isinstance(reference := fields.get("model_class"), str) and ".py:" in reference:
-        fields["model_class"] = str(within[-1].parent / reference)
+    fields = with_code_beside(within[-1], fields)
     base = fields.pop("extends", None)
     inherited = read_recipe(base, within) if base else {}
-    dropped, models = set(_NOT_INHERITED), [str(it.get("model")) for it in (inherited, fields)]
+    dropped = {"paper"}  # A changed recipe is no longer what the paper measured.
+    models = [str(it.get("model")) for it in (inherited, fields)]
     if all(it in KINDS for it in models):  # Another kind of model leaves behind what only the first one has.
         dropped |= known_fields(models[0]).keys() - known_fields(models[1]).keys()
     return {name: value for name, value in inherited.items() if name not in dropped} | fields
+
+
+def with_code_beside(file: Path, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The code of a `model_class` is looked for beside the file that names it."""
+    own = (name for name, it in fields.items() if name.endswith("model_class") and isinstance(it, str) and ".py:" in it)
+    return {**fields, **{name: str(file.parent / fields[name]) for name in own}}
 
 
 def make_recipe(name: str | Path, fields: Mapping[str, Any], overrides: Mapping[str, Any]) -> Recipe:
@@ -192,3 +208,74 @@ def typed_value(place: str, key: str, value: Any, types: Mapping[str, Any]) -> A
         return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value)
     except ValidationError as error:
         raise InputError(f"{place} is {value!r}. {error.errors()[0]['msg']}.") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeNotes:
+    """`graph` and `build` are whole commands. `explanations` and `concept_data` stand in for those flags."""
+
+    graph: str = ""
+    build: str = ""
+    explanations: Sequence[str] = ()
+    concept_data: Sequence[str] = ()
+    paper: Mapping[str, str] = field(default_factory=dict)
+
+
+def split_notes(recipe: Mapping[str, Any]) -> tuple[dict[str, Any], RecipeNotes]:
+    notes = {it.name: recipe[it.name] for it in fields(RecipeNotes) if it.name in recipe}
+    for name, value in notes.items():
+        if name in ("graph", "build") and not (
+            isinstance(value, str) and _words(value)[:2] in ([], ["tellapart", name])
+        ):
+            raise InputError(f"The recipe's {name} is {value!r}. Give a whole `tellapart {name}` command.")
+        if name == "paper" and not isinstance(value, dict):
+            raise InputError(f"The recipe's paper is {value!r}. Give figures by split, as in {{test: 76.5}}.")
+    return {name: value for name, value in recipe.items() if name not in notes}, RecipeNotes(**notes)
+
+
+def warn_of_other_data(name: str, notes: RecipeNotes, dataset: DatasetFolder) -> bool:
+    """Whether the dataset was built otherwise than the recipe says."""
+    graph, wanted = dataset.manifest.graph, dict[str, Any]()
+    vectors = graph.node_vectors
+    found = asdict(dataset.settings) | {
+        "benchmark": dataset.manifest.questions.benchmark,
+        "oracle": dataset.manifest.oracle,
+        "preset": graph.preset,
+        "node_vectors": vectors and vectors.method,
+        "encoder": vectors and vectors.encoder,
+        "dictionary": "some" if graph.definitions else None,
+    }
+    if notes.build:
+        benchmark, flags = _parsed(notes.build)
+        defaults = {key: value for key, value in asdict(RetrievalSettings()).items() if value is not None}
+        wanted |= defaults | {"benchmark": benchmark, "oracle": None} | flags
+    if notes.graph:
+        source, flags = _parsed(notes.graph)
+        wanted |= {"preset": "conceptnet" if source == "conceptnet" else None} | flags
+        wanted |= {"dictionary": "some"} if "dictionary" in flags else {}
+    differing = [
+        f"{key.replace('_', '-')} {_shown(found[key])} in place of {_shown(value)}"
+        for key, value in wanted.items()
+        if key in found and _shown(found[key]) != _shown(value)
+    ]
+    if differing:
+        commands = "".join(f"\n  {command}" for command in (notes.graph, notes.build) if command)
+        logger.warning(f"{dataset.name} has {', '.join(differing)}. {name} was written for:{commands}")
+    return bool(differing)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"The recipe's command {command!r} cannot be read ({error}). Mend its quotes.") from error
+
+
+def _parsed(command: str) -> tuple[str | None, dict[str, Any]]:
+    words = _words(command)[2:]
+    subject = words.pop(0) if words and not words[0].startswith("--") else None
+    return subject, parse_overrides(words)
+
+
+def _shown(value: Any) -> str:
+    return "none" if value is None else str(value)

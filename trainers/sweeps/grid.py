@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from tellapart.storage.errors import InputError
-from tellapart.trainers.recipes.recipe import read_yaml
+from tellapart.trainers.recipes.recipe import find_yaml, read_yaml, with_code_beside
 
-_SHIPPED = Path(str(files("tellapart.trainers.sweeps") / "grids"))
+_SHIPPED = Path(__file__).with_name("grids")
 _LAYOUT = "Write `rows:`, and under it `NAME: {field: value}` for each row."
 
 
@@ -32,14 +31,8 @@ class Grid:
     fields: Mapping[str, Any] = field(default_factory=dict)
 
 
-def shipped_grids() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
-
-
 def read_grid(name: str | Path) -> Grid:
-    path = _SHIPPED / f"{name}.yaml" if name in shipped_grids() else Path(name)
-    if not path.is_file():
-        raise InputError(f'There is no grid "{name}". Give a YAML file, or one of: {", ".join(shipped_grids())}.')
+    path = find_yaml(name, "grid", _SHIPPED, Path())
     written = read_yaml(path)
     if not isinstance(written, dict) or not isinstance(written.get("rows"), dict) or not written["rows"]:
         raise InputError(f"{path} has no rows. {_LAYOUT}")
@@ -57,6 +50,4 @@ def read_grid(name: str | Path) -> Grid:
 def _fields(entry: Any, path: Path, place: str) -> dict[str, Any]:
     if entry and not isinstance(entry, dict):
         raise InputError(f"{path}, {place}: {entry!r} is not a set of fields. Write it as {{field: value}}.")
-    # A file is looked for beside the grid, as it is beside a recipe.
-    is_file = {name: name.endswith("model_class") and ".py:" in value for name, value in (entry or {}).items()}
-    return {name: str(path.parent / entry[name]) if is_file[name] else entry[name] for name in is_file}
+    return with_code_beside(path, entry or {})

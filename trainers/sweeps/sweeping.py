@@ -24,8 +24,7 @@ from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.cpace.staged_recipe import STAGED
 from tellapart.trainers.provenance import command_line, is_defining
 from tellapart.trainers.recipes.flags import runnable_command
-from tellapart.trainers.recipes.notes import split_notes, warn_of_other_data
-from tellapart.trainers.recipes.recipe import known_fields, read_recipe
+from tellapart.trainers.recipes.recipe import known_fields, read_recipe, split_notes, warn_of_other_data
 from tellapart.trainers.sweeps.folds import fold_folder, write_folds
 from tellapart.trainers.sweeps.grid import Grid, GridRow, read_grid
 from tellapart.trainers.tasks.task import Sources
