@@ -16,11 +16,12 @@ def main() -> None:
     graph, questions = KnowledgeGraph(args.graph), read_benchmark("obqa", args.obqa)["validation"]
     if not graph.meaning:
         parser.error(f"{args.graph} was made without --link-encoder")
-    by_words, asked = Passages(graph.folder, by_meaning=False), graph.meaning.of_questions(questions)
+    texts, choices = [it.question for it in questions], [it.choices for it in questions]
+    by_words, asked = Passages(graph.folder, by_meaning=False), graph.meaning.of_questions(texts, choices)
     searches = {
         "One BM25 search for all choices": [[by_words.search(it.question, it.choices, 3)] * 4 for it in questions],
-        "BM25 for each choice": by_words.for_each_choice(questions, None, 3),
-        "Words and meaning for each choice": graph.passages.for_each_choice(questions, asked, 3),
+        "BM25 for each choice": by_words.for_each_choice(texts, choices, None, 3),
+        "Words and meaning for each choice": graph.passages.for_each_choice(texts, choices, asked, 3),
     }
     for name, found in searches.items():
         hits = [it.annotations["fact1"] in own[it.label] for it, own in zip(questions, found, strict=True)]

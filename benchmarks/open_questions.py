@@ -109,10 +109,9 @@ def controls(model: Path, out: Path) -> None:
     from tellapart.data_builders.paths.sampling import held_out_topics
     from tellapart.data_builders.quiz.quizzing import QuizWriter
     from tellapart.graphs.opening import open_graph
-    from tellapart.graphs.walking import Walker
 
     graph = open_graph(model)
-    rows = QuizWriter(graph, {}, 1, held_out_topics(Walker(graph))).questions(500)
+    rows = QuizWriter(graph, {}, 1, held_out_topics(graph.walker)).questions(500)
     splits = {"validation": rows, "test": [row for row in rows if row["kind"] == "not"]}
     dataset = QuestionsBuilder(**splits, graph=graph, settings=RetrievalSettings(max_nodes=8)).save(out / "quiz")
     report, denials = evaluate(model, dataset, controls=True), evaluate(model, dataset, "test")

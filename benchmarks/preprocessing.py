@@ -55,7 +55,7 @@ def retrieval(setup: Setup) -> Iterator[Row]:
 
     times, graph = in_turns(setup, compile_ours, read_baseline), KnowledgeGraph(setup.work / "graph")
     sizes = read[0].directed.number_of_nodes(), read[0].directed.number_of_edges()
-    in_subgraphs = graph._in_subgraphs(list(range(graph.manifest.nodes)))
+    in_subgraphs = graph.in_subgraphs(list(range(graph.manifest.nodes)))
     require_equal((len(in_subgraphs), graph.manifest.triples), sizes, "The numbers of nodes and edges")
     yield faster("Compiling ConceptNet", "Reading it into two networkx graphs", times, " s", 3)
 
@@ -70,14 +70,14 @@ def retrieval(setup: Setup) -> Iterator[Row]:
 def _subgraphs(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np.ndarray) -> Row:
     choices = _link(_questions(setup, ["validation"]), graph, None).for_subgraphs
     linked = [_concepts(choice, ids) for choice in choices]
-    found, theirs = find_subgraphs(graph._adjacency, choices, _UNCUT), []
+    found, theirs = find_subgraphs(graph.subgraph_walker, choices, _UNCUT), []
 
     def retrieve_theirs() -> float:
         theirs.clear()
         return timed(lambda: theirs.extend(map(baseline.subgraph, linked))) / len(linked)
 
     def retrieve_ours() -> float:
-        return timed(lambda: find_subgraphs(graph._adjacency, choices, _UNCUT)) / len(choices)
+        return timed(lambda: find_subgraphs(graph.subgraph_walker, choices, _UNCUT)) / len(choices)
 
     times = in_turns(setup, retrieve_ours, retrieve_theirs)
     relations = np.array([RELATIONS.index(name) for name in graph.relations])
@@ -122,7 +122,10 @@ def _check_built(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, i
 
 def opening(setup: Setup) -> Iterator[Row]:
     graph = KnowledgeGraph(setup.work / "graph")
-    edges, names = graph._adjacency, [graph.names[node].replace(" ", "_") for node in range(len(graph.names))]
+    edges, names = (
+        graph.subgraph_walker._arrays,
+        [graph.names[node].replace(" ", "_") for node in range(len(graph.names))],
+    )
     own = np.flatnonzero(edges.codes % 2 == 0)
     triples = np.stack(
         [edges.codes[own] // 2, np.searchsorted(edges.offsets, own, "right") - 1, edges.neighbours[own]], 1

@@ -96,9 +96,9 @@ class KnowledgeBuilder(RowsBuilder):
         self._references = [*map(source_name, explanations)]
         self._graph = with_link_flags(open_graph(graph, options), link_encoder, never_link)
         self._recognizer = recognizer
-        self._settings = self._settings._for_graph(self._graph.manifest, bool(oracle))
+        self._settings = self._settings.for_graph(self._graph.manifest, bool(oracle))
         if self._settings.passages or self._settings.choice_passages:
-            self._graph._require_corpus()
+            self._graph.require_corpus()
         self._digests = {
             name: [question_digest(q.question, q.choices, q.context_digest) for q in split]
             for name, split in splits.items()

@@ -51,7 +51,7 @@ class DatasetFolder:
         self.manifest = read_manifest(self.path, DatasetManifest)
         check_whole(self.path, "dataset")
         self.digest = self.manifest.digest
-        self.settings = RetrievalSettings._stored(self.manifest.build)
+        self.settings = RetrievalSettings.stored(self.manifest.build)
         self.stored_splits = list(self.manifest.splits)
 
     @property

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellapart.data_builders.questions.records import Question, question_digest
-from tellapart.data_builders.retrieval.fact_ranking import FactRanker, NumberedFact
+from tellapart.data_builders.retrieval.fact_ranking import FactRanker
 from tellapart.data_builders.retrieval.facts import find_facts
 from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
 from tellapart.data_builders.row_schema import SCHEMA
@@ -22,6 +22,7 @@ from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.searching.fitting_paths import RelationFit
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
+from tellapart.graphs.walking import Edge
 
 Recognize = Callable[[Sequence[Question]], list[list[str]]]
 
@@ -43,7 +44,7 @@ def row_batches(
 ) -> Iterator[pa.Table]:
     """The questions' rows, in order. This thread links the next batch while others retrieve for earlier ones."""
     threads = int(os.environ.get("NUMBA_NUM_THREADS") or min(os.cpu_count() or 1, _MOST_THREADS))
-    settings = settings._for_graph(graph.manifest)
+    settings = settings.for_graph(graph.manifest)
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(questions), _BATCH_SIZE):
@@ -107,8 +108,8 @@ def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recog
         top_first = nodes_of([mention for phrase in top if (mention := linker.link_whole(phrase))])
         sources = list(dict.fromkeys(top_first + in_question))
         seed = int(question_digest(question.question, question.choices), 16)
-        choices = [graph._choice(text) for text in texts]
-        in_subgraphs = graph._in_subgraphs(in_question)
+        choices = [graph.choice(text) for text in texts]
+        in_subgraphs = graph.in_subgraphs(in_question)
         for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed) for choice in choices]
         for_facts += [LinkedChoice(choice.fact_nodes, sources) for choice in choices]
         concepts.append([*top, *(choice.concept for choice in choices)])
@@ -119,14 +120,14 @@ def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recog
 
 def _read(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSettings) -> _Read:
     questions, asked = linked.questions, None
+    texts, choices = [it.question for it in questions], [it.choices for it in questions]
     if meaning := graph.meaning:
-        asked = meaning.of_questions(questions)
-        texts, vectors = [it.question for it in questions], [it.question for it in asked]
-        definitions = senses_by_meaning(linked.senses, texts, vectors, meaning.encode)
+        asked = meaning.of_questions(texts, choices)
+        definitions = senses_by_meaning(linked.senses, texts, [it.question for it in asked], meaning.encode)
     else:
         definitions = [senses_by_words(own, it.question) for own, it in zip(linked.senses, questions, strict=True)]
     if settings.choice_passages and graph.manifest.corpus:
-        passages = graph.passages.for_each_choice(questions, asked, settings.choice_passages)
+        passages = graph.passages.for_each_choice(texts, choices, asked, settings.choice_passages)
     else:
         passages = [[""] * len(question.choices) for question in questions]
     return _Read(asked, definitions, passages)
@@ -144,16 +145,16 @@ def _with_relation_fits(
     if settings.prune == "paths":
         linked = linked._replace(for_subgraphs=fitted(linked.for_subgraphs, graph.relations))
     if settings.facts == "paths":
-        linked = linked._replace(for_facts=fitted(linked.for_facts, graph._facts.relations))
+        linked = linked._replace(for_facts=fitted(linked.for_facts, graph.walker.relations))
     return linked
 
 
 def _ranked_edges(
     linked: _Linked, asked: list[Asked] | None, graph: KnowledgeGraph, settings: RetrievalSettings
-) -> list[list[NumberedFact]] | None:
+) -> list[list[Edge]] | None:
     if not (graph.meaning and asked and settings.rank_facts == "fit" and settings.facts == "shortest"):
         return None
-    ranker, choices = FactRanker(graph._facts.adjacency, graph.meaning), iter(linked.for_facts)
+    ranker, choices = FactRanker(graph.walker, graph.meaning), iter(linked.for_facts)
     return [
         ranker.rank(next(choices), vectors.question, text, recognized, settings.max_triples)
         for vectors, recognized in zip(asked, linked.recognized, strict=True)
@@ -165,7 +166,7 @@ def _retrieve(linked: _Linked, read: _Read, graph: KnowledgeGraph, settings: Ret
     questions, for_subgraphs = linked.questions, linked.for_subgraphs
     choice_offsets = np.cumsum([0, *(len(question.choices) for question in questions)])
     columns = {name: [getattr(question, name) for question in questions] for name in _QUESTION_COLUMNS}
-    columns |= _subgraph_columns(graph, find_subgraphs(graph._adjacency, for_subgraphs, settings), choice_offsets)
+    columns |= _subgraph_columns(graph, find_subgraphs(graph.subgraph_walker, for_subgraphs, settings), choice_offsets)
     ranked = _ranked_edges(linked, read.asked, graph, settings)
     facts = find_facts(graph, linked.for_facts, choice_offsets.tolist(), settings, ranked)
     columns |= {

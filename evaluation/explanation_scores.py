@@ -117,14 +117,13 @@ def simulatability(aided: Sequence[bool], unaided: Sequence[bool], leaking: Sequ
 
 def _claims_in_graph(sentences: Sequence[Sentence], row: Row, graph: KnowledgeGraph) -> list[bool]:
     """Free text cites no triple. So a claim is a sentence, not a denial, that names a choice and a question concept."""
-    linker, edges = graph.linker, graph._facts.adjacency
+    linker = graph.linker
     asked, found = set(nodes_of(linker.link(row["question"]))), []
     for sentence in sentences:
         if sentence.named and not sentence.denies and sentence.text not in row["question"]:
             ends = {node for at in sentence.named for node in nodes_of(linker.link_choice(row["choices"][at]))}
             if concepts := asked.intersection(nodes_of(linker.link(sentence.text))) - ends:
-                around = (edges.neighbours[edges.offsets[node] : edges.offsets[node + 1]].tolist() for node in ends)
-                found.append(not all(map(concepts.isdisjoint, around)))
+                found.append(any(graph.walker.between(concept, end) for concept in concepts for end in ends))
     return found
 
 

@@ -24,14 +24,6 @@ class Adjacency(NamedTuple):
     weights: NDArray[np.float32]
 
 
-class Edges(NamedTuple):
-    """Edges with the names of the relations that their codes stand for, and how many edges each of those has."""
-
-    adjacency: Adjacency
-    relations: list[str]
-    relation_counts: list[int]
-
-
 @dataclass(frozen=True)
 class NumberedGraph:
     adjacency: Adjacency

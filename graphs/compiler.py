@@ -88,7 +88,7 @@ def compile_graph(
         whole, earlier = gather(sources, Path(nodes) if nodes else None, options, earlier)
         bases, entries = list(map(uncorrected, stored)), glossary.entries
         edit = Edit(merged, removed, restored, merges=origin["preset"] == "conceptnet")
-        known = sum(bases[0]._facts.relation_counts) if is_own else 0
+        known = sum(bases[0].walker.relation_counts) if is_own else 0
         triples, corrections = corrected(whole, earlier, edit, known)
         if not len(triples.heads):
             raise InputError("The graph would have no triples. Give or keep at least one head, relation and tail.")

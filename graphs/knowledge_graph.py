@@ -1,18 +1,17 @@
 """A compiled graph, opened."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from tellapart.data_builders.questions.records import question_digest
-from tellapart.graphs.adjacency import Adjacency, Edges
+from tellapart.graphs.adjacency import Adjacency
 from tellapart.graphs.arrays import Strings, load_array
 from tellapart.graphs.citations import Citations
 from tellapart.graphs.definitions import Definitions
 from tellapart.graphs.encoder import Encode, stored_encoder
-from tellapart.graphs.finding import Finder
 from tellapart.graphs.linking.exact_linker import ExactLinker
 from tellapart.graphs.linking.form_index import FormIndex
 from tellapart.graphs.linking.linker import Linker, nodes_of
@@ -21,16 +20,18 @@ from tellapart.graphs.linking.name_index import NameIndex
 from tellapart.graphs.linking.never_link import NeverLink
 from tellapart.graphs.linking.scored_linker import ScoredLinker
 from tellapart.graphs.linking.words import CACHE_SIZE
+from tellapart.graphs.reading.conceptnet import merged_into
 from tellapart.graphs.searching.fit import Meaning
 from tellapart.graphs.searching.passages import Passages
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.sentences import Sentences
 from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
 from tellapart.modeling.names import surface_key
-from tellapart.storage.digests import digest_value
+from tellapart.storage.digests import digest_value, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_whole, read_manifest
-from tellapart.storage.manifests import GraphManifest, Linking
+from tellapart.storage.manifests import FactEdges, GraphManifest, Linking
 
 ENCODER_FOLDER = "link_encoder"
 
@@ -44,7 +45,7 @@ class Subgraph:
     triples: list[tuple[str, str, str]]
 
 
-class _Choice(NamedTuple):
+class Choice(NamedTuple):
     """What a choice's text decides by itself. Facts start at the whole choice, where that links."""
 
     nodes: Sequence[int]
@@ -56,7 +57,11 @@ class _Choice(NamedTuple):
 class KnowledgeGraph:
     """A graph folder. Its arrays are memory-mapped, so opening it costs the same at any size.
 
-    >>> KnowledgeGraph("runs/conceptnet").subgraphs("Where do fish live?", ["desert", "river"])[1].triples
+    A node is a number, and `names[node]` is its name. `relations` are those that subgraphs use.
+
+    >>> graph = KnowledgeGraph("runs/conceptnet")
+    >>> graph.between(graph.nodes("fish")[0], graph.nodes("river")[0])
+    >>> graph.subgraphs("Where do fish live?", ["desert", "river"])[1].triples
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -65,22 +70,86 @@ class KnowledgeGraph:
         check_whole(self.folder, "graph")
         self.relations: list[str] = self.manifest.relations
         self.digest: str = self.manifest.digest
-        self._adjacency = Adjacency(*(load_array(self.folder, name) for name in Adjacency._fields))
-        # Every edge, under the graph's own relation names. ConceptNet's subgraphs use fewer, and merge relations.
-        self._facts = Edges(self._adjacency, self.relations, self.manifest.relation_counts)
-        if edges := self.manifest.fact_edges:
-            arrays = (load_array(self.folder, f"facts.{name}") for name in Adjacency._fields)
-            self._facts = Edges(Adjacency(*arrays), edges.relations, edges.relation_counts)
         self.names = Strings(self.folder, "names")
+        self._index = NameIndex(self.folder)
         self._sentences = Sentences(self.folder)
-        self.word = self._sentences.word
+        self.sentence, self.word = self._sentences.of, self._sentences.word
         self._definitions = Definitions(self.folder)
         self._citations = Citations(self.folder, self.manifest)
-        self._finder = Finder(self.folder, self.names, self._facts, merges=bool(edges))
+        # `walker` has every edge, under its own relation's name. ConceptNet's subgraphs use fewer, and merge some.
+        edges = self.manifest.fact_edges
+        self.walker = self._walker("facts." if edges else "", edges or self.manifest, self._citations)
+        self.subgraph_walker = self._walker("", self.manifest, None) if edges else self.walker
+        self._as_stored = self.subgraph_walker  # Links stay the same in a graph that has lost edges.
+
+    def _walker(self, prefix: str, edges: FactEdges | GraphManifest, citations: Citations | None) -> Walker:
+        arrays = Adjacency(*(load_array(self.folder, prefix + name) for name in Adjacency._fields))
+        return Walker(self.names, edges.relations, edges.relation_counts, arrays, citations)
+
+    def nodes(self, name: str) -> list[int]:
+        """The nodes with this name, the best connected first. If there is none, case is ignored and aliases count."""
+        called = sorted(self._index.keyed(surface_key(name)), reverse=True)
+        return [node for node in called if self.names[node] == name] or called
+
+    def facts(self, node: int) -> list[CitedFact]:
+        """The facts that have this node as head or tail, sorted by relation."""
+        steps, neighbours, _ = self.walker.around(node)
+        edges = [Edge.of_step(node, *it) for it in zip(steps.tolist(), neighbours.tolist(), strict=True)]
+        names, relations = self.names, self.walker.relations
+        edges.sort(key=lambda it: (relations[it.relation], it.head != node, names[it.tail], names[it.head]))
+        return list(map(self.walker.fact, edges))
+
+    def between(self, node: int, other: int) -> list[CitedFact]:
+        """The facts that join two nodes, in either direction."""
+        return list(map(self.walker.fact, self.walker.between(node, other)))
+
+    def walk(self, nodes: Sequence[int], relations: Sequence[str]) -> Walk:
+        """Follow these relations in turn; "^lives in" goes from tail to head. It ends at the result's `nodes`."""
+        steps = {"^" + name: 2 * at + 1 for at, name in enumerate(self.walker.relations)}
+        steps |= {name: 2 * at for at, name in enumerate(self.walker.relations)}
+        if unknown := [name for name in relations if name not in steps]:
+            raise InputError(f'The graph has no relation "{unknown[0]}". `graph.walker.relations` lists those it has.')
+        return self.walker.along(nodes, tuple(steps[name] for name in relations))
+
+    def edges(self, head: str, relation: str, tail: str) -> list[Edge]:
+        """The stored edges behind a fact that an answer shows. A subgraph may show one merged, or turned round."""
+        heads, tails = ([node for node in self.nodes(name) if self.names[node] == name] for name in (head, tail))
+        relations = self.walker.relations
+        joining = [(it, it.head != one) for one in heads for other in tails for it in self.walker.between(one, other)]
+        found = [it for it, is_turned in joining if (relations[it.relation], is_turned) == (relation, False)]
+        if found or not self.manifest.fact_edges:
+            return found
+        return [it for it, is_turned in joining if merged_into(relations[it.relation]) == (relation, is_turned)]
 
     def source(self, head: str, relation: str, tail: str) -> str:
         """The file or citation that a fact came from, or empty."""
-        return self._citations.of(fact.entry for fact in self._finder.facts(head, relation, tail))
+        edges = self.edges(head, relation, tail)
+        return self._citations.of(at for it in edges for at in self.walker._entries(it.head, it.tail, 2 * it.relation))
+
+    def without(self, facts: Iterable[tuple[str, str, str]]) -> "KnowledgeGraph":
+        """This graph without these (head, relation, tail). Like the next two, it changes no link and no folder."""
+        gone = {edge for fact in facts for edge in self.edges(*fact)}
+        shown = gone if not self.manifest.fact_edges else [it for edge in gone for it in self._in_merged(edge)]
+        return self._changed(sorted(gone), lambda it: it.without(gone if it is self.walker else shown))
+
+    def without_edges(self) -> "KnowledgeGraph":
+        """The same nodes, and no fact."""
+        return self._changed("no edges", Walker.without_edges)
+
+    def with_shuffled_relations(self) -> "KnowledgeGraph":
+        """The same edges, each with the relation of another."""
+        return self._changed("shuffled relations", Walker.with_shuffled_relations)
+
+    def _changed(self, how: object, change: Callable[[Walker], Walker]) -> "KnowledgeGraph":
+        other = copy(self)
+        other.digest, other.walker = digest_value([self.digest, how]), change(self.walker)
+        other.subgraph_walker = change(self.subgraph_walker) if self.manifest.fact_edges else other.walker
+        return other
+
+    def _in_merged(self, edge: Edge) -> list[Edge]:
+        relation, is_turned = merged_into(self.walker.relations[edge.relation])
+        head, tail = (edge.tail, edge.head) if is_turned else (edge.head, edge.tail)
+        return [Edge(head, at, tail) for at, name in enumerate(self.relations) if name == relation]
 
     def _unchanged(self) -> Path:
         """The folder, for reading more of it. The files of another graph would not fit the arrays that are open."""
@@ -105,12 +174,12 @@ class KnowledgeGraph:
         linking = self.manifest.linker
         never = NeverLink(linking.never_link)
         if linking.version == 1:
-            return ExactLinker(NameIndex(self._unchanged()), self.names, never)
+            return ExactLinker(self._index, self.names, never)
         index = FormIndex(self._unchanged())
         if not linking.encoder:
-            return ScoredLinker(index, self._adjacency, never, None)
+            return ScoredLinker(index, self._as_stored, never, None)
         meanings = Meanings(index, self._name_vectors, never, lambda: cast(Encode, self.encode))
-        return ScoredLinker(index, self._adjacency, never, meanings)
+        return ScoredLinker(index, self._as_stored, never, meanings)
 
     @cached_property
     def encode(self) -> Encode | None:
@@ -126,8 +195,7 @@ class KnowledgeGraph:
     def _aliases(self) -> list[tuple[int, str]]:
         """Each alias with its node. A graph from before links had scores kept them only in lower case."""
         if not (self._unchanged() / "aliases.nodes.npy").is_file():
-            index = NameIndex(self.folder)
-            entries = index.entries() if len(index) > len(self.names) else ()
+            entries = self._index.entries() if len(self._index) > len(self.names) else ()
             return sorted({(node, key) for node, key in entries if key != surface_key(self.names[node])})
         return list(
             zip(load_array(self.folder, "aliases.nodes").tolist(), Strings(self.folder, "aliases"), strict=True)
@@ -153,36 +221,36 @@ class KnowledgeGraph:
         return "" if text in self._described_as else text
 
     @cached_property
-    def _choice(self) -> Callable[[str], _Choice]:
+    def choice(self) -> Callable[[str], Choice]:
         linker = self.linker
 
         @lru_cache(CACHE_SIZE)  # A benchmark's choices recur.
-        def describe(text: str) -> _Choice:
+        def describe(text: str) -> Choice:
             mentions, whole = linker.link_choice(text), linker.link_whole(text)
             nodes, concept = nodes_of(mentions), mentions[0].text if mentions else text
             name = self.names[nodes[0]] if nodes else ""
             senses = self._definitions.senses(text, name if whole else "", concept, name)
-            return _Choice(self._in_subgraphs(nodes), whole.nodes if whole else nodes, concept, senses)
+            return Choice(self.in_subgraphs(nodes), whole.nodes if whole else nodes, concept, senses)
 
         return describe
 
-    def _in_subgraphs(self, nodes: list[int]) -> list[int]:
+    def in_subgraphs(self, nodes: list[int]) -> list[int]:
         """Without those, such as ConceptNet's "person", that are there only for facts in text."""
         if not self.manifest.fact_edges:
             return nodes
-        offsets = self._adjacency.offsets.data
+        offsets = self._as_stored._offsets
         return [node for node in nodes if offsets[node] < offsets[node + 1]]
 
     @cached_property
     def meaning(self) -> Meaning | None:
-        return Meaning(self.encode, self._name_vectors, self._facts.relations) if self.encode else None
+        return Meaning(self.encode, self._name_vectors, self.walker.relations) if self.encode else None
 
     @cached_property
     def passages(self) -> Passages:
-        self._require_corpus()
+        self.require_corpus()
         return Passages(self._unchanged(), by_meaning=bool(self.encode))
 
-    def _require_corpus(self) -> None:
+    def require_corpus(self) -> None:
         if not self.manifest.corpus:
             raise InputError(f"{self.folder} has no passages to search. Make it with `tellapart graph --corpus FILE`.")
 
@@ -195,10 +263,10 @@ class KnowledgeGraph:
 
         if isinstance(choices, str):
             raise InputError(f'The choices are the one string "{choices}". Give a list of strings.')
-        question, seed = self._in_subgraphs(nodes_of(self.linker.link(text))), int(question_digest(text, choices), 16)
+        question, seed = self.in_subgraphs(nodes_of(self.linker.link(text))), int(question_digest(text, choices), 16)
         spelt_out = self.linker.spelt_out(choices, text) or [""]
-        linked = [LinkedChoice(self._choice(choice).nodes, question, seed) for choice in spelt_out]
-        found = find_subgraphs(self._adjacency, linked, settings or RetrievalSettings())
+        linked = [LinkedChoice(self.choice(choice).nodes, question, seed) for choice in spelt_out]
+        found = find_subgraphs(self.subgraph_walker, linked, settings or RetrievalSettings())
         subgraphs = []
         for index in range(len(linked)):
             nodes = slice(*found.node_offsets[index : index + 2])

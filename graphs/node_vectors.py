@@ -190,11 +190,11 @@ class _Sentences:
         rows = np.array([row_of.setdefault(graph.names[node], len(row_of)) for node in range(len(graph.names))])
         self.names = list(row_of)
         self._wordings = [_WORDING.get(name) or word_relation(name) for name in graph.relations]
-        edges = graph._adjacency
-        own = np.flatnonzero(edges.codes % 2 == 0) if method == "mentions" else np.zeros(0, np.int64)
-        heads, tails = rows[np.searchsorted(edges.offsets, own, "right") - 1], rows[edges.neighbours[own]]
+        edges = graph.subgraph_walker.exits(np.arange(len(rows) if method == "mentions" else 0))
+        own = edges.steps % 2 == 0
+        heads, tails = rows[edges.nodes[own]], rows[edges.neighbours[own]]
         alone = np.setdiff1d(rows, np.concatenate([heads, tails]))
-        triples = np.concatenate([np.stack([heads, edges.codes[own] // 2, tails], 1), _bare(alone)])
+        triples = np.concatenate([np.stack([heads, edges.steps[own] // 2, tails], 1), _bare(alone)])
         lengths = np.array([*map(len, self.names), 0])
         # Sentences of like length need little padding.
         self._triples = triples[np.argsort(lengths[triples[:, 0]] + lengths[triples[:, 2]], kind="stable")]

@@ -1,30 +1,64 @@
-"""Following relation paths from a topic, at a cost that no hub can raise.
+"""The one way to move along a graph's edges. Only the compiled kernels read the arrays themselves.
 
 A step is a relation with a direction, coded as in `Adjacency`: twice the relation's number, plus 1 from tail to head.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import Adjacency
-from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.arrays import Strings
+from tellapart.graphs.citations import Citations
 
 Steps = tuple[int, ...]
 
 MAX_STEPS = 3
 _MOST_PER_STEP = 20_000  # Of one node's edges.
 _MOST_EDGES = 250_000  # Of all the nodes at the end of one path.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Edge(NamedTuple):
+    """A fact, by the numbers of its nodes and its relation."""
+
     head: int
     relation: int
     tail: int
+
+    @classmethod
+    def of_step(cls, node: int, step: int, other: int) -> "Edge":
+        return cls(other, step // 2, node) if step % 2 else cls(node, step // 2, other)
+
+
+class CitedFact(TypedDict):
+    """A fact as results show it. `source` is the file or citation that it came from, or empty."""
+
+    head: str
+    relation: str
+    tail: str
+    source: str
+
+
+class Exits(NamedTuple):
+    """Edges as parallel arrays: the node that each leaves, its step, and the node that it reaches."""
+
+    nodes: NDArray[Any]
+    steps: NDArray[Any]
+    neighbours: NDArray[Any]
+
+
+class Around(NamedTuple):
+    """One node's edges as parallel arrays, the most specific neighbour first."""
+
+    steps: NDArray[Any]
+    neighbours: NDArray[Any]
+    weights: NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -52,7 +86,7 @@ class Walk:
         while walk.previous and walk.parents is not None:
             position, step = walk.parents[position], walk.steps[-1]
             before = int(walk.previous.nodes[position])
-            edges.append(Edge(node, step // 2, before) if step % 2 else Edge(before, step // 2, node))
+            edges.append(Edge.of_step(before, step, node))
             walk, node = walk.previous, before
         return edges[::-1]
 
@@ -81,18 +115,57 @@ class Fork:
         return Walk((*self.walk.steps, step), nodes, routes, owners[first], self.walk, cut)
 
 
+@dataclass(eq=False, repr=False)
 class Walker:
-    """`adjacency` stands in for the graph's own, and the edge `without` is passed over."""
+    """A graph's edges. `relations` names the relations' numbers, and `relation_counts` says how common each is."""
 
-    def __init__(self, graph: KnowledgeGraph, adjacency: Adjacency | None = None, without: Edge | None = None) -> None:
-        self.graph, self.names, self.relations = graph, graph.names, graph._facts.relations
-        self.adjacency, self._without = adjacency or graph._facts.adjacency, without
+    names: Strings
+    relations: list[str]
+    relation_counts: list[int]
+    _arrays: Adjacency
+    _citations: Citations | None = None
+    _hidden: list[int] = field(default_factory=list)  # Positions in the arrays, in rising order.
+
+    def __post_init__(self) -> None:
+        self._offsets, self._neighbours = self._arrays.offsets.data, self._arrays.neighbours.data
         self._hub_edges = lru_cache(64)(self._some_of_each_step)
 
-    def fact(self, edge: Edge) -> dict[str, str]:
-        relation = self.relations[edge.relation]
-        source = self.graph._citations.of(it.entry for it in self.graph._finder.between(edge.head, relation, edge.tail))
-        return {"head": self.names[edge.head], "relation": relation, "tail": self.names[edge.tail], "source": source}
+    def fact(self, edge: Edge) -> CitedFact:
+        head, relation, tail = self.names[edge.head], self.relations[edge.relation], self.names[edge.tail]
+        source = self._citations.of(self._entries(edge.head, edge.tail, 2 * edge.relation)) if self._citations else ""
+        return CitedFact(head=head, relation=relation, tail=tail, source=source)
+
+    def degrees(self, nodes: NDArray[Any]) -> NDArray[Any]:
+        return self._arrays.offsets[nodes + 1] - self._arrays.offsets[nodes]
+
+    def between(self, node: int, other: int) -> list[Edge]:
+        """The edges that join the two, in either direction."""
+        return [Edge.of_step(node, int(self._arrays.codes[entry]), other) for entry in self._entries(node, other)]
+
+    def around(self, node: int) -> Around:
+        own: Any = slice(self._offsets[node], self._offsets[node + 1])
+        if self._hidden:
+            own = np.setdiff1d(np.arange(own.start, own.stop), self._hidden)
+        return Around(self._arrays.codes[own], self._arrays.neighbours[own], self._arrays.weights[own])
+
+    def neighbours(self, node: int, step: int | None = None) -> NDArray[Any]:
+        """The far end of each of the node's edges, or of those with this step."""
+        steps, neighbours, _ = self.around(node)
+        return neighbours if step is None else neighbours[steps == step]
+
+    def exits(self, nodes: NDArray[Any], most: int | None = None, upward: bool = False) -> Exits:
+        """Up to `most` edges of each node. `upward` keeps those to nodes of higher degree, of which a hub has few."""
+        starts = (self._arrays.upward if upward else self._arrays.offsets)[nodes]
+        counts = (self._arrays.offsets[nodes + 1] - starts).clip(0, most)
+        return self._exits(np.repeat(nodes, counts), ranges(starts, counts))
+
+    def sample(self, most: int) -> Exits:
+        """Every edge from both its ends, or always the same `most` of them if there are more."""
+        count = int(self._offsets[-1])
+        entries = np.random.default_rng(0).integers(count, size=most) if count > most else np.arange(count)
+        return self._exits(
+            np.repeat(np.arange(len(self.names), dtype=np.int32), np.diff(self._offsets))[entries], entries
+        )
 
     def start(self, nodes: Sequence[int] | NDArray[Any]) -> Walk:
         unique = np.unique(np.asarray(nodes, np.int64))
@@ -105,32 +178,79 @@ class Walker:
         return walk
 
     def fork(self, walk: Walk) -> Fork:
-        starts = self.adjacency.offsets[walk.nodes]
-        degrees = self.adjacency.offsets[walk.nodes + 1] - starts
+        degrees = self.degrees(walk.nodes)
         # Nodes are numbered by rising degree, so the limit drops the least specific ones.
         kept = max(int(np.minimum(degrees, _MOST_PER_STEP).cumsum().searchsorted(_MOST_EDGES, "right")), 1)
         counts = np.where(degrees > _MOST_PER_STEP, 0, degrees)[:kept]
-        owners = np.repeat(np.arange(len(counts)), counts)
-        positions = np.arange(len(owners)) + (starts[:kept] - counts.cumsum() + counts)[owners]
+        owners, positions = (
+            np.repeat(np.arange(len(counts)), counts),
+            ranges(self._arrays.offsets[walk.nodes[:kept]], counts),
+        )
         cut_steps: frozenset[int] = frozenset()
         for hub in np.flatnonzero(degrees[:kept] > _MOST_PER_STEP):
             some, cut = self._hub_edges(int(walk.nodes[hub]))
             positions, owners = np.append(positions, some), np.append(owners, np.full(len(some), hub))
             cut_steps |= cut
-        neighbours = self.adjacency.neighbours[positions]
+        owners, codes, neighbours = self._exits(owners, positions)
         onward = np.ones(len(neighbours), bool)
         for node in walk.topic.tolist() if walk.steps else ():
             onward &= neighbours != node
-        codes = self.adjacency.codes[positions]
-        if edge := self._without:
-            for back, (start, end) in enumerate([(edge.head, edge.tail), (edge.tail, edge.head)]):
-                onward &= (walk.nodes[owners] != start) | (codes != 2 * edge.relation + back) | (neighbours != end)
         return Fork(walk, owners[onward], codes[onward], neighbours[onward], cut_steps, kept < len(walk.nodes))
+
+    def without(self, edges: Iterable[Edge]) -> "Walker":
+        """It copies no array, so it is cheap enough to measure what each fact of an answer is worth."""
+        hidden = set(self._hidden)
+        for head, relation, tail in edges:
+            hidden.update(self._entries(head, tail, 2 * relation), self._entries(tail, head, 2 * relation + 1))
+        return replace(self, _hidden=sorted(hidden))
+
+    def without_edges(self) -> "Walker":
+        zeros = np.zeros_like(self._arrays.offsets)
+        return replace(self, _arrays=self._arrays._replace(offsets=zeros, upward=zeros[1:]))
+
+    def with_shuffled_relations(self) -> "Walker":
+        """Each edge takes the relation of another, picked by a hash that is the same at both of its ends."""
+        offsets, _, neighbours, codes, _ = self._arrays
+        owners = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+        keys, used = np.zeros(len(owners), np.uint64), slice(len(owners))
+        for part in (np.minimum(owners, neighbours[used]), np.maximum(owners, neighbours[used]), codes[used] // 2):
+            keys = (keys + part.astype(np.uint64) + np.uint64(1)) * _MIXER
+            keys ^= keys >> np.uint64(29)
+        shuffled = codes[keys % np.uint64(len(keys))] // 2 * 2 + codes[used] % 2
+        return replace(self, _arrays=self._arrays._replace(codes=shuffled))
+
+    @cached_property
+    def _for_kernels(self) -> Adjacency:
+        """The arrays without the hidden edges."""
+        if not self._hidden:
+            return self._arrays
+        offsets, upward = (it - np.searchsorted(self._hidden, it) for it in self._arrays[:2])
+        return Adjacency(offsets, upward, *(np.delete(it, self._hidden) for it in self._arrays[2:]))
+
+    def _entries(self, node: int, other: int, step: int | None = None) -> list[int]:
+        """The positions of the edges from `node` to `other`."""
+        end = self._offsets[node + 1]
+        first = bisect_left(self._neighbours, other, self._offsets[node], end)
+        if first == end or self._neighbours[first] != other:
+            return []
+        found = range(first, bisect_left(self._neighbours, other + 1, first, end))
+        return [it for it in found if it not in self._hidden and (step is None or self._arrays.codes[it] == step)]
+
+    def _exits(self, owners: NDArray[Any], entries: NDArray[Any]) -> Exits:
+        if self._hidden:
+            shown = ~np.isin(entries, self._hidden)
+            owners, entries = owners[shown], entries[shown]
+        return Exits(owners, self._arrays.codes[entries], self._arrays.neighbours[entries])
 
     def _some_of_each_step(self, hub: int) -> tuple[NDArray[Any], frozenset[int]]:
         """The positions of a hub's edges, so that a rare relation is not lost among a common one, and the cut steps."""
-        start, end = self.adjacency.offsets[hub : hub + 2]
-        codes = self.adjacency.codes[start:end]
+        start, end = self._arrays.offsets[hub : hub + 2]
+        codes = self._arrays.codes[start:end]
         order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
         ranks = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
         return start + order[ranks < _MOST_PER_STEP], frozenset(np.flatnonzero(counts > _MOST_PER_STEP).tolist())
+
+
+def ranges(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[Any]:
+    """The ranges that have these starts and lengths, one after another."""
+    return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)

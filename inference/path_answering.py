@@ -48,7 +48,7 @@ class PathAnswerer:
     """A loaded path model with its graph. `folder` says how to link another graph."""
 
     def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph, folder: ModelFolder | None = None) -> None:
-        self.loaded, self.graph, self.walker, self.folder = loaded, graph, Walker(graph), folder
+        self.loaded, self.graph, self.walker, self.folder = loaded, graph, graph.walker, folder
         self._ranker = PathRanker(loaded, self.walker.relations)
         self._with_other_graph: tuple[str, Self] | None = None
 
@@ -149,7 +149,7 @@ class PathAnswerer:
         shown = list(dict.fromkeys(shown + clues.ties(nodes, self.walker)[prediction]))
 
         def described(edge: Edge) -> dict[str, Any]:
-            without = self.choice_probabilities(question.choices, readings, clues, Walker(self.graph, without=edge))
+            without = self.choice_probabilities(question.choices, readings, clues, self.walker.without([edge]))
             fact, worth = self.walker.fact(edge), _lead(probabilities, prediction) - _lead(without, prediction)
             return fact | {"text": self.graph.word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
 

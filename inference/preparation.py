@@ -31,13 +31,13 @@ class RowPreparer:
 
     def __init__(self, model: ModelFolder, graph: KnowledgeGraph | None, device: torch.device) -> None:
         self._model, self._device = model, device
-        self._settings = RetrievalSettings._stored(model.manifest.dataset.build)
+        self._settings = RetrievalSettings.stored(model.manifest.dataset.build)
         self._reads = set(model.manifest.knowledge or ())
         self._recognizer = StoredRecognizer(model, device) if model.part("recognizer") else None
         own = model.path / "graph"
         self.graph = self._as_trained(graph) if graph else KnowledgeGraph(own) if folder_kind(own) else None
         if self.graph and not model.manifest.dataset.build:  # Its rows are not known, so `build`'s defaults hold.
-            self._settings = RetrievalSettings()._for_graph(self.graph.manifest)
+            self._settings = RetrievalSettings().for_graph(self.graph.manifest)
         self.ties_facts = self._settings.rank_facts == "fit"
         self.reads_passages = "passages" in self._reads
         if graph and self.reads_passages and not graph.manifest.corpus:

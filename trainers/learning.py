@@ -13,7 +13,6 @@ from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking_files import with_link_flags
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.graphs.searching.settings import RetrievalSettings
-from tellapart.graphs.walking import Walker
 from tellapart.inference.batching import processes
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, intact_manifest, read_manifest
@@ -74,8 +73,7 @@ def learn(
     encoder = plan.final.run.backbone if link_encoder else None
     opened = open_graph(graph, options, encoder, for_questions=questions is not None)
     opened = with_link_flags(opened, None if opened.manifest.linker.encoder else encoder, None)
-    walker = Walker(opened)
-    sources = Sources(questions=real, wordings=read_wordings(wordings, walker.relations))
+    sources = Sources(questions=real, wordings=read_wordings(wordings, opened.walker.relations))
     files = {name: it for name, it in (("questions", questions), ("wordings", wordings)) if isinstance(it, str | Path)}
     flags = {"out": out, **files, **({} if recipe == "paths-small" else {"recipe": recipe}), **overrides}
     flags |= {} if link_encoder else {"no-link-encoder": []}
@@ -83,7 +81,7 @@ def learn(
     with only_writer(out):
         with processes().main_process_first():
             if processes().is_main_process and _needs_held_out(out, opened):
-                _write_held_out(walker, sources, plan.final.run.max_validation_questions, out / "dataset")
+                _write_held_out(opened, sources, plan.final.run.max_validation_questions, out / "dataset")
         dataset = DatasetFolder(out / "dataset")
         check_before_training(plan.final.fields, dataset.manifest, out)
         run_recipe(plan.final, dataset, out, sources, {"command": command})
@@ -107,10 +105,10 @@ def _needs_held_out(out: Path, graph: KnowledgeGraph) -> bool:
     return held_out is None
 
 
-def _write_held_out(walker: Walker, sources: Sources, count: int | None, out: Path) -> None:
+def _write_held_out(graph: KnowledgeGraph, sources: Sources, count: int | None, out: Path) -> None:
     """A dataset of quiz questions on topics that training leaves alone."""
     count = count or _HELD_OUT_QUESTIONS
-    rows = QuizWriter(walker.graph, sources.wordings, 0, held_out_topics(walker)).questions(count)
-    if not (rows := rows or QuizWriter(walker.graph, sources.wordings, 0).questions(count)):
+    rows = QuizWriter(graph, sources.wordings, 0, held_out_topics(graph.walker)).questions(count)
+    if not (rows := rows or QuizWriter(graph, sources.wordings, 0).questions(count)):
         raise InputError("The graph is too small: no question on it has both a right and a wrong answer. Add facts.")
-    QuestionsBuilder(validation=rows, graph=walker.graph, settings=RetrievalSettings(max_nodes=32)).save(out)
+    QuestionsBuilder(validation=rows, graph=graph, settings=RetrievalSettings(max_nodes=32)).save(out)

@@ -12,6 +12,7 @@ from tellapart.data_builders.paths.rows import RIVALS, Branch, Candidate, Row, p
 from tellapart.data_builders.paths.sampling import PathSampler
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.data_builders.quiz.writer import Worded
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import Topic, find_topics, named_nodes
 from tellapart.graphs.walking import Walk, Walker
 from tellapart.storage.progress import progress
@@ -33,15 +34,13 @@ class Labelled(NamedTuple):
     right: list[Candidate]
 
 
-def label_questions(walker: Walker, questions: Sequence[OpenQuestion]) -> list[Labelled]:
+def label_questions(graph: KnowledgeGraph, questions: Sequence[OpenQuestion]) -> list[Labelled]:
     """Those questions that have a topic, and a path from it to their answers."""
     labelled = []
-    found = zip(questions, find_topics(walker.graph, [it.question for it in questions]), strict=True)
+    found = zip(questions, find_topics(graph, [it.question for it in questions]), strict=True)
     for question, topics in progress("Finding paths", found, total=len(questions)) if questions else ():
-        answers = [
-            nodes for name in (question.answers or ())[:_MOST_ANSWERS] if (nodes := named_nodes(walker.graph, name))
-        ]
-        right = right_candidates(walker, topics, answers)
+        answers = [nodes for name in (question.answers or ())[:_MOST_ANSWERS] if (nodes := named_nodes(graph, name))]
+        right = right_candidates(graph.walker, topics, answers)
         if topics and (right or not question.answers):
             labelled.append(Labelled(Worded(question.question, [(it.start, it.end) for it in topics]), topics, right))
     return labelled

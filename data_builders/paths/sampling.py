@@ -39,20 +39,17 @@ class PathSampler:
 
     def __init__(self, walker: Walker, chance: random.Random) -> None:
         self.walker, self._chance = walker, chance
-        codes = walker.adjacency.codes
-        positions = np.arange(len(codes))
-        if len(codes) > _MOST_EDGES:
-            positions = np.random.default_rng(0).integers(len(codes), size=_MOST_EDGES)
-        positions = positions[np.argsort(codes[positions], kind="stable")]
-        steps, firsts = np.unique(codes[positions], return_index=True)
-        self._edges: dict[int, NDArray[Any]] = dict(zip(steps.tolist(), np.split(positions, firsts[1:]), strict=True))
+        self._sample = walker.sample(_MOST_EDGES)
+        order = np.argsort(self._sample.steps, kind="stable")
+        steps, firsts = np.unique(self._sample.steps[order], return_index=True)
+        self._edges: dict[int, NDArray[Any]] = dict(zip(steps.tolist(), np.split(order, firsts[1:]), strict=True))
         self.steps = list(self._edges)
         self._weights = list(accumulate(len(edges) ** 0.2 for edges in self._edges.values()))
         self.exits: Callable[[int], dict[int, list[int]]] = lru_cache(2**16)(self._exits)
 
     def ends(self, step: int) -> NDArray[Any]:
         """The node at the far end of each edge of this step."""
-        return self.walker.adjacency.neighbours[self._edges.get(step, [])]
+        return self._sample.neighbours[self._edges.get(step, [])]
 
     def some_ends(self, step: int, count: int) -> list[int]:
         nodes = np.unique(self.ends(step))
@@ -71,8 +68,8 @@ class PathSampler:
         for _ in range(_TRIES):
             (step,) = self._chance.choices(self.steps, cum_weights=self._weights)
             position = self._chance.choice(self._edges[step])
-            topic = int(self.walker.adjacency.offsets.searchsorted(position, "right")) - 1
-            nodes, steps = [topic, int(self.walker.adjacency.neighbours[position])], [step]
+            topic = int(self._sample.nodes[position])
+            nodes, steps = [topic, int(self._sample.neighbours[position])], [step]
             while len(steps) < length and (exits := self.exits(nodes[-1])):
                 # People often ask what shares something with the topic, which is one relation out and back.
                 turns_back = steps[-1] ^ 1 in exits and self._chance.random() < _TURNING_BACK

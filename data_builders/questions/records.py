@@ -1,10 +1,10 @@
 """A question as every reader returns it."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tellapart.storage.digests import digest_value
+from tellapart.storage.digests import digest_value, normalise_text
+from tellapart.storage.digests import question_digest as question_digest
 
 NO_LABEL = -1
 GENERATED_ID = "generated-"  # How the ids of `tellapart quiz` start, in any kind of file.
@@ -36,17 +36,6 @@ class Question:
         if self.context_digest is None:
             passage = normalise_text(self.context or "")
             object.__setattr__(self, "context_digest", passage and digest_value(passage))
-
-
-def normalise_text(text: str) -> str:
-    """Text without the differences of case, spacing and Unicode form that copies of one question pick up."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def question_digest(question: str, choices: Sequence[str], context_digest: str | None = None) -> str:
-    """Names a question by its content, whatever its id, case, spacing or order of choices."""
-    wording = digest_value([normalise_text(question), sorted(map(normalise_text, choices))])
-    return f"{wording}-{context_digest}" if context_digest else wording
 
 
 def share_most_choices(first: Sequence[str], second: Sequence[str]) -> bool:

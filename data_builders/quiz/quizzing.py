@@ -20,7 +20,7 @@ from tellapart.data_builders.quiz.writer import QuestionWriter
 from tellapart.data_builders.quiz.wrong_choices import hard_choices, possibly_true, value_key
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.opening import GraphLike, open_graph
-from tellapart.graphs.walking import MAX_STEPS, Walker
+from tellapart.graphs.walking import MAX_STEPS
 from tellapart.modeling.names import surface_key
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output, write_text
@@ -68,7 +68,7 @@ def quiz(
         raise InputError(f"{out} has an ending that `quiz` does not write. Give one of {', '.join(_SUFFIXES)}.")
     check_output(out, "--out", [graph, wordings])
     opened = open_graph(graph, options, for_questions=False)
-    questions = QuizWriter(opened, read_wordings(wordings, Walker(opened).relations), seed).questions(count, lengths)
+    questions = QuizWriter(opened, read_wordings(wordings, opened.walker.relations), seed).questions(count, lengths)
     if not questions:
         raise InputError(
             f"The graph has no path of {' or '.join(map(str, lengths))} edges with both a right and a wrong answer. "
@@ -93,7 +93,7 @@ class QuizWriter:
         allowed: Callable[[int], bool] = lambda _: True,
     ) -> None:
         self._graph, self._seed, self._allowed, self._chance = graph, seed, allowed, random.Random(seed)
-        self._sampler = PathSampler(Walker(graph), self._chance)
+        self._sampler = PathSampler(graph.walker, self._chance)
         self._lexicon = Lexicon(self._sampler, wordings)
         self._writer = QuestionWriter(self._lexicon, self._chance, loose=False)
         self._tried: set[Any] = set()

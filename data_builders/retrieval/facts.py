@@ -2,18 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from tellapart.data_builders.retrieval.fact_ranking import NumberedFact
 from tellapart.data_builders.row_schema import Fact
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.searching.fitting_paths import fitting_paths
-from tellapart.graphs.searching.path_kernels import retrieve_facts
 from tellapart.graphs.searching.settings import RetrievalSettings
-from tellapart.graphs.searching.subgraphs import LinkedChoice
+from tellapart.graphs.searching.subgraphs import LinkedChoice, shortest_paths
+from tellapart.graphs.walking import Edge
 from tellapart.modeling.names import surface_key
 
 _CANDIDATES = 64
@@ -32,14 +29,14 @@ def find_facts(
     choices: Sequence[LinkedChoice],
     choice_offsets: Sequence[int],
     settings: RetrievalSettings,
-    ranked: Sequence[list[NumberedFact]] | None = None,
+    ranked: Sequence[list[Edge]] | None = None,
 ) -> list[dict[str, Fact]]:
     """Each choice's facts, under their wording. Offsets mark off the questions.
 
     `ranked` holds each choice's edges by their fit, where the graph has an encoder to judge that.
     """
     if settings.facts == "contrastive":
-        edges = _shortest_paths(graph, choices, 1, _CANDIDATES)
+        edges = shortest_paths(graph.walker, choices, 1, _CANDIDATES)
         found = [
             facts[: settings.max_triples]
             for start, end in pairwise(choice_offsets)
@@ -48,30 +45,30 @@ def find_facts(
     elif settings.facts == "paths":
         found = [_on_fitting_paths(graph, choice, settings) for choice in choices]
     else:
-        found = _shortest_paths(graph, choices, settings.max_path_length, settings.max_triples)
+        found = shortest_paths(graph.walker, choices, settings.max_path_length, settings.max_triples)
         if settings.rank_facts == "fit":
             found = list(map(_best_fitting, choices, found, ranked or [[]] * len(choices)))
     return [_named(graph, facts) for facts in found]
 
 
-def _named(graph: KnowledgeGraph, facts: Sequence[NumberedFact]) -> dict[str, Fact]:
+def _named(graph: KnowledgeGraph, facts: Sequence[Edge]) -> dict[str, Fact]:
     names, by_wording = graph.names, dict[str, Fact]()
     for head, relation, tail in facts:
-        fact = Fact(head=names[head], relation=graph._facts.relations[relation], tail=names[tail])
+        fact = Fact(head=names[head], relation=graph.walker.relations[relation], tail=names[tail])
         by_wording.setdefault(graph.word(**fact), fact)
     return by_wording
 
 
-def _on_fitting_paths(graph: KnowledgeGraph, choice: LinkedChoice, settings: RetrievalSettings) -> list[NumberedFact]:
+def _on_fitting_paths(graph: KnowledgeGraph, choice: LinkedChoice, settings: RetrievalSettings) -> list[Edge]:
     limits = settings.max_path_length, settings.max_triples
     return [
-        NumberedFact(end, step >> 1, start) if step & 1 else NumberedFact(start, step >> 1, end)
-        for path in fitting_paths(graph._facts.adjacency, choice.question, choice.answer, choice.relation_fits, *limits)
+        Edge.of_step(start, step, end)
+        for path in fitting_paths(graph.walker, choice.question, choice.answer, choice.relation_fits, *limits)
         for step, (start, end) in zip(path.steps, pairwise(path.nodes), strict=True)
     ]
 
 
-def _best_fitting(choice: LinkedChoice, paths: list[NumberedFact], ranked: list[NumberedFact]) -> list[NumberedFact]:
+def _best_fitting(choice: LinkedChoice, paths: list[Edge], ranked: list[Edge]) -> list[Edge]:
     """Where no path reaches the question, `paths` is Eq. 5's edge, which has nothing to do with it."""
     if not paths or not _reaches(choice, paths[0]):
         return ranked
@@ -79,13 +76,13 @@ def _best_fitting(choice: LinkedChoice, paths: list[NumberedFact], ranked: list[
     return paths if is_longer else ranked or paths
 
 
-def _reaches(choice: LinkedChoice, fact: NumberedFact) -> bool:
+def _reaches(choice: LinkedChoice, fact: Edge) -> bool:
     return any(node in choice.question and node not in choice.answer for node in (fact.head, fact.tail))
 
 
 def _contrasted(
-    graph: KnowledgeGraph, choices: Sequence[LinkedChoice], edges: Sequence[list[NumberedFact]]
-) -> list[list[NumberedFact]]:
+    graph: KnowledgeGraph, choices: Sequence[LinkedChoice], edges: Sequence[list[Edge]]
+) -> list[list[Edge]]:
     """The link that most of a question's choices share, then one fact from each other concept.
 
     Where there is such a link, it names the kind of thing that is asked for, and a choice without it gets no facts.
@@ -98,7 +95,7 @@ def _contrasted(
     anchor = sorted(shared, key=lambda link: (-counts[link], ranks.index(link.concept), link))[:1]
     chosen = []
     for own in links:
-        kept: dict[str, NumberedFact] = {}
+        kept: dict[str, Edge] = {}
         for link in [*anchor, *own] if all(link in own for link in anchor) else ():
             name = _compared(graph, link.concept)
             if not any(name in other or other in name for other in kept):
@@ -114,29 +111,12 @@ def _compared(graph: KnowledgeGraph, node: int) -> str:
     return f" {surface_key(graph.names[node])} "
 
 
-def _links(choice: LinkedChoice, facts: Sequence[NumberedFact]) -> dict[_Link, NumberedFact]:
+def _links(choice: LinkedChoice, facts: Sequence[Edge]) -> dict[_Link, Edge]:
     """The facts that join the choice to the question, which Eq. 5's do not."""
-    concepts, links = set(choice.question) - set(choice.answer), dict[_Link, NumberedFact]()
+    concepts, links = set(choice.question) - set(choice.answer), dict[_Link, Edge]()
     for fact in facts:
         if fact.head in concepts:
             links.setdefault(_Link(fact.head, fact.relation, True), fact)
         elif fact.tail in concepts:
             links.setdefault(_Link(fact.tail, fact.relation, False), fact)
     return links
-
-
-def _shortest_paths(
-    graph: KnowledgeGraph, choices: Sequence[LinkedChoice], longest: int, most: int
-) -> list[list[NumberedFact]]:
-    facts, offsets = retrieve_facts(
-        graph._facts.adjacency,
-        np.array(graph._facts.relation_counts, np.int64),
-        np.fromiter(chain.from_iterable(choice.question for choice in choices), np.int32),
-        np.cumsum([0, *(len(choice.question) for choice in choices)], dtype=np.int64),
-        np.fromiter(chain.from_iterable(choice.answer for choice in choices), np.int32),
-        np.cumsum([0, *(len(choice.answer) for choice in choices)], dtype=np.int64),
-        longest,
-        most,
-    )
-    listed = list(map(NumberedFact._make, facts.tolist()))
-    return [listed[start:end] for start, end in pairwise(offsets.tolist())]

@@ -88,7 +88,7 @@ def _opened(item: Any, number: int, is_edit: bool) -> Source:
 
 
 def _rank(source: Source) -> tuple[int, str]:
-    return (-sum(it._facts.relation_counts), it.digest) if (it := source.stored) else (0, source.name)
+    return (-sum(it.walker.relation_counts), it.digest) if (it := source.stored) else (0, source.name)
 
 
 def gather(

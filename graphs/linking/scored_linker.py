@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import regex
 
-from tellapart.graphs.adjacency import Adjacency
 from tellapart.graphs.linking.form_index import FormIndex
 from tellapart.graphs.linking.linker import Linker, Mention
 from tellapart.graphs.linking.links import LEAST_SCORE, Link
@@ -17,6 +16,7 @@ from tellapart.graphs.linking.never_link import NeverLink
 from tellapart.graphs.linking.readings import UNSUPPORTED, Hit, Reading
 from tellapart.graphs.linking.sentences import Denials, Text, definitions
 from tellapart.graphs.linking.words import CACHE_SIZE, words_of
+from tellapart.graphs.walking import Walker
 from tellapart.modeling.names import surface_key
 
 _TEXTS_AT_A_TIME = 512
@@ -30,8 +30,8 @@ class _Mentions(NamedTuple):
 
 
 class ScoredLinker(Linker):
-    def __init__(self, index: FormIndex, edges: Adjacency, never: NeverLink, meanings: Meanings | None) -> None:
-        self._index, self._edges, self._never, self._meanings = index, edges, never, meanings
+    def __init__(self, index: FormIndex, walker: Walker, never: NeverLink, meanings: Meanings | None) -> None:
+        self._index, self._walker, self._never, self._meanings = index, walker, never, meanings
         self._candidates = lru_cache(CACHE_SIZE)(partial(candidates, index, never))
         self._label = lru_cache(CACHE_SIZE)(self._label_of)
         self._choice = lru_cache(CACHE_SIZE)(partial(self._mentions, is_name=True))
@@ -119,16 +119,11 @@ class ScoredLinker(Linker):
         name = [word.hash for word in words_of(self._index.names[hit.node]) if word.has_content]
         others = [it.node for it in sure if it.first in sentence and (it.last < hit.first or it.first > hit.last)]
         is_named = hit.match != "abbreviation" and not (around - own).isdisjoint(name)
-        if is_named or any(self._are_joined(hit.node, other) for other in others):
+        if is_named or any(self._walker.between(hit.node, other) for other in others):
             hit.support()
         elif hit.needs == Needs.A_NOUN and text.reads_as_noun(hit.first):
             hit.support()
             hit.is_supported = False  # That it is a noun does not say which of its senses is meant.
-
-    def _are_joined(self, node: int, other: int) -> bool:
-        neighbours = self._edges.neighbours[self._edges.offsets[node] : self._edges.offsets[node + 1]]
-        at = neighbours.searchsorted(other)
-        return bool(at < len(neighbours) and neighbours[at] == other)
 
     def _links(self, reading: Reading, least: float) -> list[Link]:
         text, denials, links = reading.text, Denials(reading.text.text), dict[tuple[int, int, int], Link]()

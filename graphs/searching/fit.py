@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.encoder import Encode, Vectors
 from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.modeling.names import word_relation
@@ -30,13 +29,10 @@ class Meaning:
         self.names = FitScale(names)
         self.relations = encode([word_relation(name) for name in relations])
 
-    def of_questions(self, questions: Sequence[Question]) -> list[Asked]:
+    def of_questions(self, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Asked]:
         """A question and its choices are encoded apart, which costs a quarter of encoding each pair."""
-        vectors = self._encode([it.question for it in questions])
-        choices = self.encode([choice for it in questions for choice in it.choices])
-        return list(
-            map(Asked, vectors, np.split(choices, np.cumsum([len(it.choices) for it in questions[:-1]], dtype=int)))
-        )
+        vectors, of_choices = self._encode(questions), self.encode([text for own in choices for text in own])
+        return list(map(Asked, vectors, np.split(of_choices, np.cumsum([len(own) for own in choices[:-1]], dtype=int))))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Choices and definitions recur from one batch to the next, and are encoded once."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.adjacency import Adjacency
 from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.searching.fit import Meaning
+from tellapart.graphs.walking import Exits, Walker, ranges
 from tellapart.modeling.names import word_relation
 from tellapart.modeling.statements import main_stems
 
@@ -42,7 +42,7 @@ class RelationFit:
 
 
 class Paths(NamedTuple):
-    """`nodes` is [paths, edges + 1] and starts at the question. `steps` is [paths, edges], coded as in `Adjacency`."""
+    """`nodes` is [paths, edges + 1] and starts at the question. `steps` is [paths, edges]."""
 
     nodes: Array
     steps: Array
@@ -54,7 +54,7 @@ class Path(NamedTuple):
 
 
 def fitting_paths(
-    graph: Adjacency, question: Sequence[int], answer: Sequence[int], fits: Array | None, longest: int, most: int
+    graph: Walker, question: Sequence[int], answer: Sequence[int], fits: Array | None, longest: int, most: int
 ) -> list[Path]:
     """The best `most` paths of up to `longest` edges. None passes through a linked concept.
 
@@ -76,9 +76,9 @@ def fitting_paths(
     return [Path(*([it for it in part[at].tolist() if it >= 0] for part in (nodes, steps))) for at in best]
 
 
-def _all_paths(graph: Adjacency, starts: Array, ends: Array, longest: int) -> list[Paths]:
+def _all_paths(graph: Walker, starts: Array, ends: Array, longest: int) -> list[Paths]:
     linked = np.concatenate([starts, ends])
-    first, last = _edges_at(graph, starts), _turned(_edges_at(graph, ends))
+    first, last = _paths(graph.exits(starts, _MOST_NEIGHBOURS)), _turned(_paths(graph.exits(ends, _MOST_NEIGHBOURS)))
     direct = _where(first, np.isin(first.nodes[:, 1], ends))
     # An edge between two hubs may have been cut from the list of either.
     backward = _where(last, np.isin(last.nodes[:, 0], starts))
@@ -94,21 +94,14 @@ def _all_paths(graph: Adjacency, starts: Array, ends: Array, longest: int) -> li
     return found
 
 
-def _edges_at(graph: Adjacency, nodes: Array) -> Paths:
-    starts = graph.offsets[nodes]
-    return _entries(graph, nodes, starts, np.minimum(graph.offsets[nodes + 1] - starts, _MOST_NEIGHBOURS))
-
-
-def _upward(graph: Adjacency, nodes: Array, wanted: Array) -> Paths:
+def _upward(graph: Walker, nodes: Array, wanted: Array) -> Paths:
     """Each edge is read at its end of lower degree, so no hub's list is."""
-    edges = _entries(graph, nodes, graph.upward[nodes], graph.offsets[nodes + 1] - graph.upward[nodes])
+    edges = _paths(graph.exits(nodes, upward=True))
     return _where(edges, np.isin(edges.nodes[:, 1], wanted) & (edges.nodes[:, 0] != edges.nodes[:, 1]))
 
 
-def _entries(graph: Adjacency, nodes: Array, starts: Array, counts: Array) -> Paths:
-    entries = _ranges(starts, counts)
-    ends = np.column_stack([np.repeat(nodes, counts), graph.neighbours[entries]])
-    return Paths(ends, graph.codes[entries, None].astype(np.int64))
+def _paths(edges: Exits) -> Paths:
+    return Paths(np.column_stack([edges.nodes, edges.neighbours]), edges.steps[:, None].astype(np.int64))
 
 
 def _joined(left: Paths, right: Paths) -> Paths:
@@ -117,21 +110,16 @@ def _joined(left: Paths, right: Paths) -> Paths:
     low, high = (np.searchsorted(right.nodes[order, 0], left.nodes[:, -1], side) for side in ("left", "right"))
     left, right = (
         _where(left, np.repeat(np.arange(len(low)), high - low)),
-        _where(right, order[_ranges(low, high - low)]),
+        _where(right, order[ranges(low, high - low)]),
     )
     return Paths(np.hstack([left.nodes, right.nodes[:, 1:]]), np.hstack([left.steps, right.steps]))
 
 
-def _scores(graph: Adjacency, paths: Paths, fits: Array | None) -> Array:
-    degrees = graph.offsets[paths.nodes + 1] - graph.offsets[paths.nodes]
+def _scores(graph: Walker, paths: Paths, fits: Array | None) -> Array:
     relations = np.sort(paths.steps >> 1)
     is_new = np.diff(relations, prepend=-1) > 0  # A relation that comes again explains no more of the question.
     fit = 0 if fits is None else (fits[relations] * is_new).mean(1)
-    return np.asarray(fit - _HUB_COST * np.log(degrees).sum(1))
-
-
-def _ranges(starts: Array, counts: Array) -> Array:
-    return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+    return np.asarray(fit - _HUB_COST * np.log(graph.degrees(paths.nodes)).sum(1))
 
 
 def _turned(edges: Paths) -> Paths:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.arrays import Strings, save_strings
 from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.linking.keys import lemma_key
@@ -77,20 +76,20 @@ class Passages:
         return as_passage([self._texts[position] for position in _best(self._word_scores(terms), count)[::-1]])
 
     def for_each_choice(
-        self, questions: Sequence[Question], asked: Sequence[Asked] | None, count: int
+        self, questions: Sequence[str], choices: Sequence[Sequence[str]], asked: Sequence[Asked] | None, count: int
     ) -> list[list[str]]:
         """For each question and choice, the best passages on a line each, the very best first."""
-        terms = iter(_terms([text for it in questions for text in (it.question, *it.choices)]))
+        terms = iter(_terms([text for it, own in zip(questions, choices, strict=True) for text in (it, *own)]))
         meanings = None
         if self._fit and asked:
             queries = np.concatenate([it.question + _CHOICE_WEIGHT * it.choices for it in asked])
             queries /= np.linalg.norm(queries, axis=1, keepdims=True)
             meanings = zip(queries, self._fit.table.nearest(queries, _CANDIDATES).rows, strict=True)
         found = []
-        for question in questions:
+        for own in choices:
             in_question = next(terms)
             shared, texts = self._word_scores(in_question), []
-            for _ in question.choices:
+            for _ in own:
                 scores = shared + self._word_scores(set(next(terms)).difference(in_question))
                 best = self._by_both(scores, *next(meanings)) if meanings else _best(scores, count)
                 texts.append("\n".join(self._texts[position] for position in best[:count].tolist()))

@@ -65,11 +65,11 @@ class RetrievalSettings:
             raise InputError("--facts paths follows at most three edges. Give --max-path-length 1, 2 or 3.")
 
     @classmethod
-    def _stored(cls, build: Mapping[str, Any]) -> Self:
+    def stored(cls, build: Mapping[str, Any]) -> Self:
         """The settings in a dataset's or a model's manifest."""
         return cls(**_FIRST_RELEASE | dict(build))
 
-    def _for_graph(self, graph: GraphManifest, has_context: bool = False) -> Self:
+    def for_graph(self, graph: GraphManifest, has_context: bool = False) -> Self:
         """With none left open, given the graph and whether an oracle fills `context`."""
         defaults = _FIRST_RELEASE
         if graph.retrieval_version > 1:

@@ -99,7 +99,7 @@ class _Whole:
             yield _Edge(head, relation, tail, weights[weight], cited[edge], triples.sentences.get(edge, ""))
 
     def holds(self, part: str) -> bool:
-        triples, offsets = self.triples, self._graph._facts.adjacency.offsets
+        triples, offsets = self.triples, self._graph.walker._arrays.offsets
         checks: dict[str, Callable[[], object]] = {
             "aliases": lambda: triples.aliases,
             "definitions": lambda: any(definition for _, _, definition in self.nodes()),

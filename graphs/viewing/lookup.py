@@ -1,10 +1,10 @@
 """`tellapart facts`: what a graph says about one node."""
 
 from dataclasses import dataclass
-from typing import TypedDict
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.walking import CitedFact
 from tellapart.modeling.names import surface_key
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt
@@ -13,13 +13,6 @@ from tellapart.storage.tables.reader import TableOptions
 _SUGGESTIONS = 5
 _LEAST_LIKENESS = 70  # of 100
 _LONGEST_COMPARED = 200  # characters
-
-
-class CitedFact(TypedDict):
-    head: str
-    relation: str
-    tail: str
-    source: str
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,7 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
     [{'head': 'fish', 'relation': 'lives in', 'tail': 'river', 'source': ''}]
     """
     opened, name = open_graph(graph, options, for_questions=False), " ".join(cell_text(name, "The name").split())
-    nodes = opened._finder.named(name) or opened._finder.called(name)
+    nodes = opened.nodes(name)
     if not nodes:
         near = _near_names(opened, name)
         hint = f"Did you mean {', '.join(excerpt(it, 80) for it in near)}?" if near else "No name is close to it."
@@ -61,14 +54,9 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
 
 
 def _entry(graph: KnowledgeGraph, node: int, aliases: list[str]) -> NodeEntry:
-    names, stored = graph.names, list(graph._finder.facts_of(node))
-    stored.sort(key=lambda it: (it.relation, it.head != node, names[it.tail], names[it.head]))
-    facts = [
-        CitedFact(head=names[head], relation=relation, tail=names[tail], source=graph._citations.of([entry]))
-        for head, relation, tail, entry in stored
-    ]
-    sentences = [graph._sentences.of(it["head"], it["relation"], it["tail"]) for it in facts]
-    return NodeEntry(names[node], aliases, graph._definition(node), facts, sentences)
+    facts = graph.facts(node)
+    sentences = [graph.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
+    return NodeEntry(graph.names[node], aliases, graph._definition(node), facts, sentences)
 
 
 def _near_names(graph: KnowledgeGraph, name: str) -> list[str]:

@@ -10,7 +10,6 @@ from tellapart.data_builders.right_choices import right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.linker import nodes_of
 from tellapart.graphs.linking.topics import Topic, find_topics, information, named_nodes
-from tellapart.graphs.walking import Walker
 from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.sentences import Case, Grounds, verdict
@@ -37,7 +36,7 @@ class Followed(NamedTuple):
 
 class Reasoner:
     def __init__(self, graph: KnowledgeGraph) -> None:
-        self._graph, self._walker = graph, Walker(graph)
+        self._graph, self._walker = graph, graph.walker
         self._nodes = cache(self._nodes_named)  # Questions share many of their choices.
 
     def explain(self, question: Question, prediction: int, followed: Followed | None = None) -> dict[str, Any]:
@@ -73,7 +72,7 @@ class Reasoner:
         asking.denies |= bool(followed and followed.denies)
         texts = self._graph.linker.spelt_out(question.choices, f"{question.context}\n{question.question}")
         finder = TieFinder(self._walker, asking, topics, routes)
-        return Case(self._walker, asking, topics, finder, [self._nodes(text) for text in texts], right)
+        return Case(self._graph, asking, topics, finder, [self._nodes(text) for text in texts], right)
 
     def _topics(self, question: Question, meaning: bool) -> dict[int, Topic]:
         """Each node that the question names, scored by how sure the link is and how much its words say."""

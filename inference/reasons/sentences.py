@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import Topic
-from tellapart.graphs.walking import Edge, Walker
+from tellapart.graphs.walking import Edge
 from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import HINTED, NAMED, Asking
 from tellapart.inference.reasons.clauses import clause
@@ -47,7 +48,7 @@ def verdict(choice: str, is_right: bool, is_one_of_several: bool, is_overruled_p
 class Case:
     """One question. `nodes` are those of each choice, and `right` the positions of the answers to explain."""
 
-    walker: Walker
+    graph: KnowledgeGraph
     asking: Asking
     topics: Mapping[int, Topic]
     finder: TieFinder
@@ -241,18 +242,18 @@ class Case:
         )
 
     def _no_link(self, like: Tie) -> str:
-        topic = self.walker.names[like.route.topic]
+        topic = self.graph.names[like.route.topic]
         if len(like.edges) == 1:
             return f'has no fact that links this choice to "{topic}"'
         return f'does not lead from "{topic}" to this choice as it does to the answer'
 
     def _unsaid(self, choice: int, like: Tie) -> str:
-        topic, (step, *further) = self.walker.names[like.route.topic], like.route.steps
+        topic, (step, *further) = self.graph.names[like.route.topic], like.route.steps
         if further:
             return f'does not lead from "{topic}" to this choice in the way that is asked'
-        name = self.walker.names[self.nodes[choice][0]]
+        name = self.graph.names[self.nodes[choice][0]]
         head, tail = (name, topic) if step % 2 else (topic, name)
-        return f"does not say that {clause(head, self.walker.relations[step // 2], tail)}"
+        return f"does not say that {clause(head, self.graph.walker.relations[step // 2], tail)}"
 
     def _said(self, tie: Tie) -> str:
         edges = tie.edges
@@ -260,15 +261,15 @@ class Case:
             edges = edges[::-1]  # So that each clause goes on from the end of the last.
         if len(edges) > 2 and len(tie.route.steps) == 1:
             ends = Edge(edges[0].head, edges[0].relation, edges[-1].tail)
-            return f"{self._clause(ends)}, by way of {', '.join(self.walker.names[it.tail] for it in edges[:-1])}"
+            return f"{self._clause(ends)}, by way of {', '.join(self.graph.names[it.tail] for it in edges[:-1])}"
         words = self._clause(edges[0])
         for edge in edges[1:]:
-            following, head = self._clause(edge), self.walker.names[edge.head]
+            following, head = self._clause(edge), self.graph.names[edge.head]
             goes_on = words.endswith(f" {head}") and following.startswith(f"{head} ")
             words += f", which{following.removeprefix(head)}" if goes_on else f", and {following}"
         return words
 
     def _clause(self, edge: Edge) -> str:
-        names = self.walker.names[edge.head], self.walker.relations[edge.relation], self.walker.names[edge.tail]
-        own = self.walker.graph._sentences.of(*names)
+        names = self.graph.names[edge.head], self.graph.walker.relations[edge.relation], self.graph.names[edge.tail]
+        own = self.graph.sentence(*names)
         return f'"{" ".join(own.split()).rstrip(".")}"' if own else clause(*names)

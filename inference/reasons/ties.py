@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,23 +79,25 @@ class TieFinder:
 
     def elsewhere(self, nodes: Sequence[int], like: Tie) -> Edge | None:
         """What a choice has in place of `like`: "Paris is the capital of France", when Spain's is asked for."""
-        graph, last = self._walker.adjacency, like.edges[-1]
+        last = like.edges[-1]
         code = 2 * last.relation + (last.tail == like.end)
         for node in nodes if not like.loose and (like.fit == NAMED or self.has_few_topics) else ():
-            start, end = graph.offsets[node : node + 2]
-            entries = start + np.flatnonzero((graph.codes[start:end] == code) & (graph.neighbours[start:end] != node))
-            if 0 < len(entries) <= _FEW:  # One of many would be an arbitrary pick.
-                return _edge(node, code, int(graph.neighbours[entries[graph.weights[entries].argmax()]]))
+            steps, others, weights = self._walker.around(node)
+            found = np.flatnonzero((steps == code) & (others != node))
+            if 0 < len(found) <= _FEW:  # One of many would be an arbitrary pick.
+                return Edge.of_step(node, code, int(others[found[weights[found].argmax()]]))
         return None
 
     def _short_ties(self, node: int) -> Iterator[Tie]:
         for topic in self._topics.keys() - {node}:
-            yield from (self._tie(topic, [edge]) for edge in self._between(topic, node))
+            yield from (self._tie(topic, [edge]) for edge in self._walker.between(topic, node))
         for topic in set(self._main) - {node}:
-            middles = np.intersect1d(self._neighbours(topic), self._neighbours(node))[:_MOST_MIDDLES].tolist()
+            middles = np.intersect1d(self._walker.neighbours(topic), self._walker.neighbours(node))[
+                :_MOST_MIDDLES
+            ].tolist()
             for middle in (it for it in middles if it not in (topic, node)):
-                for first in self._between(topic, middle):
-                    chains = ([first, second] for second in self._between(middle, node))
+                for first in self._walker.between(topic, middle):
+                    chains = ([first, second] for second in self._walker.between(middle, node))
                     yield from (self._tie(topic, it) for it in chains if self._says_something(*it))
             yield from (self._tie(topic, it) for it in self._climbs(topic, node))
             yield from (self._tie(topic, it[::-1]) for it in self._climbs(node, topic))
@@ -111,11 +113,11 @@ class TieFinder:
             for step in (2 * number, 2 * number + 1):
                 chains: dict[int, list[Edge]] = {start: []}
                 for _ in range(_MOST_LEVELS if self.fits[number] or self.has_few_topics else 0):
-                    onward = {node: self._neighbours(node, step) for node in chains}
+                    onward = {node: self._walker.neighbours(node, step) for node in chains}
                     if not 0 < sum(map(len, onward.values())) <= _NARROW:
                         break
                     chains = {
-                        other: [*chains[node], _edge(node, step, other)]
+                        other: [*chains[node], Edge.of_step(node, step, other)]
                         for node, others in onward.items()
                         for other in others.tolist()
                     }
@@ -159,17 +161,3 @@ class TieFinder:
         same_way = (step & ~1 if self.relations[step // 2].mutual else step for step in steps)
         runs = ([step] if self.relations[step // 2].hierarchy else list(run) for step, run in groupby(same_way))
         return Route(topic, tuple(step for run in runs for step in run))
-
-    def _neighbours(self, node: int, step: int | None = None) -> Any:
-        graph = self._walker.adjacency
-        own = slice(*graph.offsets[node : node + 2])
-        return graph.neighbours[own] if step is None else graph.neighbours[own][graph.codes[own] == step]
-
-    def _between(self, node: int, other: int) -> list[Edge]:
-        graph = self._walker.adjacency
-        start, end = graph.offsets[node] + self._neighbours(node).searchsorted([other, other + 1])
-        return [_edge(node, code, other) for code in graph.codes[start:end].tolist()]
-
-
-def _edge(node: int, step: int, other: int) -> Edge:
-    return Edge(other, step // 2, node) if step % 2 else Edge(node, step // 2, other)

@@ -9,13 +9,12 @@ from tellapart.data_builders.paths.labelled import label_questions
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.graphs import walking
 from tellapart.graphs.linking.topics import find_topics
-from tellapart.graphs.walking import Walker
 from tellapart.inference.path_search import best_paths
 
 
 @pytest.fixture(scope="module")
 def walker(rivers):
-    return Walker(rivers)
+    return rivers.walker
 
 
 def plain_ends(topic, names):
@@ -58,23 +57,23 @@ def test_a_hub_is_cut_with_a_flag_and_keeps_its_rare_relations(tmp_path, monkeyp
     monkeypatch.setattr(walking, "_MOST_PER_STEP", 20)
     monkeypatch.setattr(walking, "_MOST_EDGES", 10)
     facts = [(f"n{number}", "in", "hub") for number in range(200)] + [("hub", "named after", "founder")]
-    walker = Walker(compile_graph(facts, tmp_path / "graph"))
+    walker = compile_graph(facts, tmp_path / "graph").walker
     fork = walker.fork(walker.start([node(walker, "hub")]))
     many, one = fork.follow(step(walker, "~in")), fork.follow(step(walker, "named after"))
     assert (len(many.nodes), many.cut, len(one.nodes), one.cut) == (20, True, 1, False)
     assert walker.fork(many).cut
 
 
-def test_answers_alone_give_the_right_path(walker):
+def test_answers_alone_give_the_right_path(rivers, walker):
     def right(question, *answers):
-        (labelled,) = label_questions(walker, [OpenQuestion("", question, answers)])
+        (labelled,) = label_questions(rivers, [OpenQuestion("", question, answers)])
         return [[branch.steps for branch in candidate] for candidate in labelled.right]
 
     mayors = plain_ends("Avrel", ["flowsThrough", "has_mayor"])
     assert [(step(walker, "flowsThrough"), step(walker, "has_mayor"))] in right("who runs towns on Avrel", *mayors)
     both = [(step(walker, "flowsThrough"),)] * 2
     assert both in right("where do Avrel and Corvin meet", "Ivrith", "Kelmar")
-    assert not label_questions(walker, [OpenQuestion("", "who runs Galdor", ("Nobody Known",))])
+    assert not label_questions(rivers, [OpenQuestion("", "who runs Galdor", ("Nobody Known",))])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from support.rivers import FACTS, MAYORS, TOWNS
 from support.running import QUICK, flags, run_cli
 from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, train
 from tellapart.graphs.linking.topics import Topic
-from tellapart.graphs.walking import Walker
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.path_ranking import PathRanker
 from tellapart.storage.tables.spreadsheets import write_csv
@@ -37,7 +36,7 @@ def test_a_few_real_questions_teach_new_words_for_other_topics(model):
 
 def test_it_loads_with_the_auto_classes_and_the_search_scores_paths_as_the_model_does(model, rivers):
     loaded, processor = AutoModel.from_pretrained(model), AutoProcessor.from_pretrained(model)
-    walker, text = Walker(rivers), "who runs Galdor and Hestin"
+    walker, text = rivers.walker, "who runs Galdor and Hestin"
     ranker = PathRanker((loaded, processor), walker.relations)
     topics = [Topic(9, 15, (3,), 1.0), Topic(20, 26, (4,), 1.0)]
     found = ranker.rank(ranker.read([text], [topics])[0], walker, effort=20).candidates

@@ -25,7 +25,6 @@ from tellapart.data_builders.rows import questions_of
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import score_open
 from tellapart.graphs.encoder import load_encoder
-from tellapart.graphs.walking import Walker
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.reasons.asking import denies
@@ -67,12 +66,12 @@ class PathTask(Task):
     def prepare(cls, recipe: Recipe, dataset: DatasetFolder, sources: Sources) -> Self:
         check_backbone(recipe)
         graph, chance = dataset.graph, random.Random(recipe.fields.get("seed", 0))
-        sampler = PathSampler(walker := Walker(graph), chance)
+        sampler = PathSampler(walker := graph.walker, chance)
         lexicon = Lexicon(sampler, sources.wordings)
         add_near_words(lexicon, _whole_words(recipe.run.backbone), load_encoder(recipe.run.backbone))
         real, held_out = _set_aside([*sources.questions, *_as_open(dataset)])
         # A path to the answer of "which is not" would teach the opposite of what the words mean.
-        labelled = label_questions(walker, [it for it in real if not (it.answers and denies(it.question))])
+        labelled = label_questions(graph, [it for it in real if not (it.answers and denies(it.question))])
         _report(real, labelled)
 
         count = _LEAST_QUESTIONS + _QUESTIONS_PER_RELATION * len(walker.relations)

@@ -13,7 +13,6 @@ from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.quiz.lexicon import GAP, Lexicon
 from tellapart.data_builders.quiz.predicates import Predicate, stated_by
 from tellapart.data_builders.quiz.quizzing import write_quiz
-from tellapart.graphs.walking import Walker
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +112,7 @@ def test_a_quiz_is_in_sound_english(tmp_path, relation, sound, broken):
 
 def test_an_ontologys_subclass_relation_is_also_asked_for_in_everyday_words(tmp_path):
     graph = compile_graph([("oak", "subClassOf", "tree"), ("tree", "subClassOf", "plant")], tmp_path / "graph")
-    (words,) = Lexicon(PathSampler(Walker(graph), random.Random(0)), {}).relations
+    (words,) = Lexicon(PathSampler(graph.walker, random.Random(0)), {}).relations
     assert Predicate("copula", "a kind of") in words.loose and Predicate("noun", "type") not in words.loose
     upward, downward = words.loose_questions
     assert f"what type is {GAP}" in upward and f"what are the types of {GAP}" in downward
@@ -175,7 +174,7 @@ def test_training_questions_mark_their_topics_whatever_the_names_hold(tmp_path):
     relations = ["has {wh}", "of", "by", "42", "is", "has", "not", "导演", "-", "in the"]
     facts = [(names[at % 4], relation, names[(at + 1 + at // 4) % 4]) for at, relation in enumerate(relations)]
     chance = random.Random(0)
-    sampler = PathSampler(Walker(compile_graph(facts, tmp_path / "graph")), chance)
+    sampler = PathSampler(compile_graph(facts, tmp_path / "graph").walker, chance)
     rows = list(RowWriter(sampler, Lexicon(sampler, {}), chance, lambda _: True).rows(400))
     assert len(rows) == 400 and all(row["question"][slice(*row["topics"][0])] in names for row in rows)
     assert 30 < sum(not row["right"] for row in rows) < 110 and any(row["denied"] for row in rows)

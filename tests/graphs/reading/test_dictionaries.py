@@ -46,7 +46,7 @@ def test_a_little_word_that_ends_a_choice_is_not_taken_for_a_symbol(tmp_path, ch
     rows = ["term,definition", "At,astatine", "US,a country", "ox,a bovine", "yell,to shout"]
     (tmp_path / "terms.csv").write_text("\n".join(rows))
     graph = compile_graph([("yell", "is", "loud")], tmp_path / "graph", dictionary=tmp_path / "terms.csv")
-    assert "".join(graph._choice(choice).senses) == expected
+    assert "".join(graph.choice(choice).senses) == expected
 
 
 def test_definitions_fall_back_from_the_term_to_its_lemma_to_its_last_word(tmp_path):

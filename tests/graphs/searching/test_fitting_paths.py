@@ -6,8 +6,8 @@ import pytest
 from support.plain_retrieval import random_triples
 from tellapart import InputError, RetrievalSettings, compile_graph
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.retrieval import fitting_paths as module
 from tellapart.data_builders.rows import make_rows
+from tellapart.graphs.searching import fitting_paths as module
 from tellapart.graphs.searching.fitting_paths import fitting_paths
 
 BY_PATHS = {"hops": 3, "prune": "paths", "facts": "paths", "max_path_length": 3, "max_triples": 1}
@@ -54,7 +54,8 @@ def test_a_direct_edge_survives_the_cut_at_a_hub(ships, monkeypatch):
 @pytest.mark.parametrize("longest", [1, 2, 3])
 def test_with_room_for_all_they_are_the_simple_paths_of_networkx(tmp_path, longest):
     triples, chance = random_triples(0, nodes=30, edges=120), random.Random(0)
-    edges, plain = compile_graph(triples, tmp_path / "graph")._adjacency, nx.MultiDiGraph()
+    walker, plain = compile_graph(triples, tmp_path / "graph").walker, nx.MultiDiGraph()
+    edges = walker._arrays
     for node in range(len(edges.upward)):
         for entry in range(*edges.offsets[node : node + 2]):
             plain.add_edge(node, int(edges.neighbours[entry]), int(edges.codes[entry]))
@@ -67,7 +68,7 @@ def test_with_room_for_all_they_are_the_simple_paths_of_networkx(tmp_path, longe
             for path in nx.all_simple_edge_paths(plain, start, linked[2:], longest)
             if not {it[1] for it in path[:-1]} & set(linked)
         ]
-        assert sorted(fitting_paths(edges, linked[:2], linked[2:], None, longest, 10**6)) == sorted(expected)
+        assert sorted(fitting_paths(walker, linked[:2], linked[2:], None, longest, 10**6)) == sorted(expected)
         total += len(expected)
     assert total > 10
 

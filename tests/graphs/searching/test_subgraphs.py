@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -60,15 +61,16 @@ def test_a_hub_among_linked_concepts_gives_a_bounded_subgraph(graph_with_a_hub, 
 
 
 def test_a_hubs_list_is_never_read(graph_with_a_hub):
-    adjacency = graph_with_a_hub._adjacency
+    walker = graph_with_a_hub.walker
+    adjacency = walker._arrays
     hub = len(adjacency.upward) - 1
     leaves = [graph_with_a_hub.linker.link_whole(f"leaf{number}x").nodes[0] for number in (0, 2)]
     choices = [LinkedChoice([hub], leaves)]
-    expected = find_subgraphs(adjacency, choices, RetrievalSettings())
+    expected = find_subgraphs(walker, choices, RetrievalSettings())
     spoilt = adjacency.neighbours.copy()
     spoilt[adjacency.offsets[hub] :] = 7
     spoilt.flags.writeable = False
-    found = find_subgraphs(adjacency._replace(neighbours=spoilt), choices, RetrievalSettings())
+    found = find_subgraphs(replace(walker, _arrays=adjacency._replace(neighbours=spoilt)), choices, RetrievalSettings())
     assert len(expected.nodes) == 5
     assert np.array_equal(found.nodes, expected.nodes) and np.array_equal(found.edges, expected.edges)
 
