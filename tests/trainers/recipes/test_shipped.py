@@ -1,6 +1,7 @@
 """Every shipped recipe and grid, on tiny backbones."""
 
 import shlex
+from importlib.resources import files
 
 import pytest
 import yaml
@@ -12,14 +13,18 @@ from tellapart import QuestionsBuilder, RetrievalSettings, compile_graph, sweep,
 from tellapart.cli.main import _parse
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.trainers.recipes.notes import RecipeNotes, warn_of_other_data
-from tellapart.trainers.recipes.recipe import read_recipe, shipped_recipes
+from tellapart.trainers.recipes.recipe import RecipeNotes, read_recipe, warn_of_other_data
 from tellapart.trainers.schedule import make_arguments
-from tellapart.trainers.sweeps.grid import read_grid, shipped_grids
+from tellapart.trainers.sweeps.grid import read_grid
 from tellapart.trainers.tasks.task import Sources
 from tellapart.trainers.training import plan_training
 
 SHORT = {"max_steps": 2, "per_device_train_batch_size": 4}
+
+
+def shipped(folder):
+    names = [it.name for it in files("tellapart.trainers").joinpath(folder).iterdir()]
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +47,7 @@ def tiny(recipe, world, backbone):
     return common if model == "composer" else common | QUICK | SHORT
 
 
-@pytest.mark.parametrize("recipe", shipped_recipes())
+@pytest.mark.parametrize("recipe", shipped("recipes"))
 def test_every_recipe_trains(recipe, dataset, world, backbone, tmp_path):
     out = train(recipe, dataset, tmp_path / "out", **tiny(recipe, world, backbone))
     assert ModelFolder(out).manifest.training.steps == 2
@@ -84,7 +89,7 @@ _QUICK_GRIDS = ("dcrn-table5", "cpace-table6", "cpace-table8")
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(it, marks=[] if it in _QUICK_GRIDS else pytest.mark.slow) for it in shipped_grids()]
+    "name", [pytest.param(it, marks=[] if it in _QUICK_GRIDS else pytest.mark.slow) for it in shipped("sweeps/grids")]
 )
 def test_every_grid_runs_and_its_rows_differ(name, dataset, world, backbone, tmp_path):
     grid = read_grid(name)
@@ -102,7 +107,7 @@ def test_every_grid_runs_and_its_rows_differ(name, dataset, world, backbone, tmp
         assert report["rows"][-1]["oracle"] and report["selected"] != report["rows"][-1]["name"]
 
 
-@pytest.mark.parametrize("recipe", [name for name in shipped_recipes() if "build" in read_recipe(name)])
+@pytest.mark.parametrize("recipe", [name for name in shipped("recipes") if "build" in read_recipe(name)])
 def test_a_recipes_commands_parse_and_fit_together(recipe):
     graph, build = (_parse(shlex.split(read_recipe(recipe)[name])[1:]) for name in ("graph", "build"))
     assert build.graph == graph.out and build.benchmark.removesuffix("-inhouse") in recipe
