@@ -45,10 +45,10 @@ class RowProcessor(PrivateByDefault, ProcessorMixin):
 
     def __call__(self, rows: Row | Iterable[Row]) -> BatchFeature:
         """Takes one row, a list of rows, or a slice of a `Dataset`."""
-        if isinstance(rows, Mapping):
-            columns = rows
-            single = isinstance(columns.get("question", ""), str)
-            rows = [columns] if single else [dict(zip(columns, row, strict=True)) for row in _transpose(columns)]
+        if isinstance(rows, Mapping) and isinstance(rows.get("question", ""), str):
+            rows = [rows]
+        elif isinstance(rows, Mapping):
+            rows = [dict(zip(rows, values, strict=True)) for values in zip(*rows.values(), strict=True)]
         whole = [self.with_triples(row) for row in rows]
         if any("question" not in row for row in whole):
             raise ValueError(
@@ -109,14 +109,6 @@ class RowProcessor(PrivateByDefault, ProcessorMixin):
                 message = f"This model reads `{column}`, which is empty in every row so far."
                 warnings.warn(message, EmptyColumnWarning, stacklevel=2)
 
-    def check_fits(self, row: Row, length: int) -> None:
-        """For a subclass that would rather refuse a row than cut it."""
-        if length > self.token_limit:
-            raise ValueError(
-                f"Question {row.get('id', '')}: its choices and its end need {length} tokens, and the backbone reads "
-                f"{self.token_limit}. Shorten the choices."
-            )
-
     @property
     def token_limit(self) -> int:
         """The most tokens that the backbone reads. Long choices may go over `max_length`, and are cut here."""
@@ -136,7 +128,3 @@ def question_text(row: Row) -> str:
 def question_concepts(row: Row) -> list[str]:
     """`concepts` ends with one for each choice."""
     return list(row["concepts"][: -len(row["choices"])])
-
-
-def _transpose(columns: Mapping[str, Any]) -> Iterable[tuple[Any, ...]]:
-    return zip(*columns.values(), strict=True)
