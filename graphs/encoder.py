@@ -36,7 +36,9 @@ def own_device() -> str:
 class SentenceEncoder:
     """An encoder that pools its last states as it was trained to, or with `by_mean` by their mean."""
 
-    def __init__(self, name: str | Path, revision: str | None = None, by_mean: bool = False) -> None:
+    def __init__(
+        self, name: str | Path, revision: str | None = None, by_mean: bool = False, flag: str = "--link-encoder"
+    ) -> None:
         import torch  # Slow to import, and a graph without an encoder does without it.
         from transformers import AutoModel, AutoTokenizer
         from transformers.utils import cached_file
@@ -51,11 +53,11 @@ class SentenceEncoder:
             pooling = Pooling() if by_mean else Pooling(name, self.revision)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(
-                f"The encoder {name} could not be loaded. Give --link-encoder a Hub id or a model's folder. "
+                f"The encoder {name} could not be loaded. Give {flag} a Hub id or a model's folder. "
                 f"({str(error).splitlines()[0]})"
             ) from error
         if model.config.is_encoder_decoder or self._tokenizer.pad_token is None:
-            raise InputError(f"{name} is not an encoder. Give --link-encoder a model such as {DEFAULT_ENCODER}.")
+            raise InputError(f"{name} is not an encoder. Give {flag} a model such as {DEFAULT_ENCODER}.")
         self._model = model.to(own_device()).eval()
         self._longest = min(_MOST_TOKENS, self._tokenizer.model_max_length, model.config.max_position_embeddings - 2)
         self._pooling = pooling.to(self._model.device)

@@ -5,15 +5,14 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer
 
-from tellapart.graphs.encoder import own_device
+from tellapart.graphs.encoder import SentenceEncoder
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.modeling.names import word_relation
 from tellapart.modeling.node_table import NODE_TABLE, NodeTable, write_node_table
@@ -57,16 +56,8 @@ class NodeEncoder:
     """Loaded before the graph is compiled, so that a wrong name is reported at once."""
 
     def __init__(self, method: str, name: str | Path) -> None:
-        try:
-            self._tokenizer = AutoTokenizer.from_pretrained(name)
-            self._model = AutoModel.from_pretrained(name, dtype=torch.float32, use_kernels=False).to(own_device())
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"The encoder {name} could not be loaded. Give --encoder a Hub id or a model's folder. "
-                f"({str(error).splitlines()[0]})"
-            ) from error
-        if self._model.config.is_encoder_decoder:
-            raise InputError(f"{name} is not an encoder. Give --encoder a BERT-like model.")
+        loaded = SentenceEncoder(name, by_mean=True, flag="--encoder")
+        self._tokenizer, self._model = loaded._tokenizer, loaded._model
         local = Path(name).is_dir()
         self._method, self._public_name = method, Path(name).resolve().name if local else str(name)
         self.identity = digest_files(it for it in Path(name).iterdir() if it.is_file()) if local else str(name)
@@ -75,9 +66,10 @@ class NodeEncoder:
         """Put the table into `graph`'s folder, which is to replace `out`, and return what its manifest says of it."""
         inputs, table = digest_value([graph.digest, self._method, self.identity]), graph.folder / NODE_TABLE
         earlier = read_manifest(out, GraphManifest).node_vectors if folder_kind(out) else None
-        if earlier and earlier.inputs == inputs and _is_intact(out / NODE_TABLE, earlier.digest):
+        kept = out / NODE_TABLE
+        if earlier and earlier.inputs == inputs and kept.is_file() and digest_file(kept) == earlier.digest:
             logger.info("The node vectors are already computed.")
-            link_file(out / NODE_TABLE, table)
+            link_file(kept, table)
             return earlier
         sentences = _Sentences(graph, self._method)
         vectors = self.pool(sentences, self.work_folder(out) / f"{inputs}.safetensors")
@@ -155,9 +147,9 @@ class KeptVectors:
         vectors = torch.zeros(len(sentences.names), record.size, dtype=torch.float16)
         new = list(range(len(sentences.names)))
         for table in map(NodeTable, self._tables):
-            rows = torch.tensor([table._row_of.get(sentences.names[row], -1) for row in new], dtype=torch.int64)
+            rows = table.rows([sentences.names[row] for row in new])
             waiting = torch.tensor(new, dtype=torch.int64)
-            vectors[waiting[rows >= 0]], new = table._vectors[rows[rows >= 0]], waiting[rows < 0].tolist()
+            vectors[waiting[rows >= 0]], new = table.vectors[rows[rows >= 0]], waiting[rows < 0].tolist()
         if new:
             logger.info(f"Encoding the node vectors of {len(new):,} new names. The others keep theirs.")
             sentences.keep_those_of(new)
@@ -194,7 +186,8 @@ class _Sentences:
         own = edges.steps % 2 == 0
         heads, tails = rows[edges.nodes[own]], rows[edges.neighbours[own]]
         alone = np.setdiff1d(rows, np.concatenate([heads, tails]))
-        triples = np.concatenate([np.stack([heads, edges.steps[own] // 2, tails], 1), _bare(alone)])
+        bare = np.pad(alone[:, None], ((0, 0), (0, 2)), constant_values=-1)
+        triples = np.concatenate([np.stack([heads, edges.steps[own] // 2, tails], 1), bare])
         lengths = np.array([*map(len, self.names), 0])
         # Sentences of like length need little padding.
         self._triples = triples[np.argsort(lengths[triples[:, 0]] + lengths[triples[:, 2]], kind="stable")]
@@ -221,11 +214,3 @@ def _write_table(graph: KnowledgeGraph, names: Sequence[str], vectors: Tensor) -
     write_node_table(table := graph.folder / NODE_TABLE, names, vectors)
     shutil.copymode(graph.folder / MANIFEST, table)
     return digest_file(table)
-
-
-def _bare(rows: Any) -> Any:
-    return np.pad(rows[:, None], ((0, 0), (0, 2)), constant_values=-1)
-
-
-def _is_intact(path: Path, digest: str) -> bool:
-    return path.is_file() and digest_file(path) == digest

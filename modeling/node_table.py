@@ -26,7 +26,7 @@ class NodeTable:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).absolute()
         tensors = load_file(self.path)
-        self._vectors = tensors["vectors"]
+        self.vectors = tensors["vectors"]
         self._row_of = {name: row for row, name in enumerate(json.loads(tensors["names"].numpy().tobytes()))}
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
@@ -35,13 +35,17 @@ class NodeTable:
     def __deepcopy__(self, _: object) -> "NodeTable":
         return self
 
+    def rows(self, names: Sequence[str]) -> Tensor:
+        """Each name's row in `vectors`, or -1."""
+        return torch.tensor([self._row_of.get(name, -1) for name in names], dtype=torch.int64)
+
     def __getitem__(self, names: Sequence[str]) -> Tensor:
         """[names, size]. The empty name, which is the central node's, has zeros."""
-        rows = torch.tensor([self._row_of.get(name, -1) for name in names])
+        rows = self.rows(names)
         if missing := [name for name in names if name and name not in self._row_of]:
             warnings.warn(
                 f"The model has no node vector for some names, such as {missing[:_NAMES_SHOWN]}, so they get zeros. "
                 "Use the graph that it trained with, or fine-tune with `tellapart train --init-from`.",
                 stacklevel=2,
             )
-        return self._vectors[rows.clamp(min=0)].float() * (rows >= 0)[:, None]
+        return self.vectors[rows.clamp(min=0)].float() * (rows >= 0)[:, None]
