@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from spacy.lang.en.stop_words import STOP_WORDS
 
 from tellapart.data_builders.quiz.lexicon import Lexicon, RelationWords
 from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, is_a, singular
+from tellapart.graphs.linking.english import stop_words
 
 Encode = Callable[[Sequence[str]], NDArray[Any]]  # Texts to vectors of length 1.
 
@@ -22,7 +22,7 @@ _NEAR, _FAR = 0.6, 0.5
 
 def add_near_words(lexicon: Lexicon, vocabulary: Sequence[str], encode: Encode) -> None:
     """`vocabulary` holds English words, the commonest first."""
-    usable = [word for word in vocabulary if len(word) > 2 and word not in STOP_WORDS and singular(word) == word]
+    usable = [word for word in vocabulary if len(word) > 2 and word not in stop_words() and singular(word) == word]
     words = [word for word in usable if is_a(word, "NOUN") or is_a(word, "VERB")][:_MOST_WORDS]
     lexicon.adjectives = [word for word in usable if is_a(word, "ADJ") and not is_a(word, "VERB")][:300]
     if not words:

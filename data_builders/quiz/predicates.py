@@ -7,15 +7,15 @@ from typing import Literal
 
 import lemminflect
 
+from tellapart.modeling.english import ARTICLES, BE, HAVE, MODALS
 from tellapart.modeling.names import word_relation
 
 PREPOSITIONS = frozenset(
     "about above across after against along among around as at before behind below between beyond by during for from "  # noqa: SIM905
     "in inside into near of on onto out outside over through to towards under upon with within".split()
 )
-_BE = ("is", "are", "was", "were", "be", "been")
-_MODALS = ("may", "can", "might", "could", "will", "must", "should", "does")
-_ARTICLES = ("a", "an", "the")
+NOT = frozenset(("not", "no", "never"))
+_BE = BE | {"be", "been"}
 # "worked at" is active and "located in" passive, which no dictionary form shows.
 _INTRANSITIVE = frozenset(
     "act appear arrive begin belong come compete consist contribute depend die end fight flow go graduate grow happen "  # noqa: SIM905
@@ -96,8 +96,18 @@ def plural(noun: str) -> str:
     return " ".join([*first, inflect(last, "NNS")]) + of + rest
 
 
+def article(noun: str) -> str:
+    return "an" if noun[0] in "aeio" else "a"
+
+
 def singular(word: str) -> str:
     return _lemmas(word).get("NOUN", (word,))[0]
+
+
+@cache
+def forms_of(word: str) -> frozenset[str]:
+    """The word and its dictionary forms: "lives" gives "live" and "life"."""
+    return frozenset([word, *(lemma for lemmas in _lemmas(word).values() for lemma in lemmas)])
 
 
 def is_a(word: str, part_of_speech: str) -> bool:
@@ -111,13 +121,13 @@ def _parsed(words: list[str]) -> list[Predicate]:
     if compound := _compound(words):
         return compound
     first, rest, last = words[0], words[1:], words[-1]
-    if rest and first in _MODALS:
+    if rest and first in MODALS:
         return _parsed(rest) if rest[0] in _BE or not is_a(rest[0], "VERB") else [Predicate("verb", " ".join(rest))]
-    if rest and first in ("not", "no", "never"):  # Only the name itself is sure to keep its meaning.
+    if rest and first in NOT:  # Only the name itself is sure to keep its meaning.
         return [Predicate("noun", f"{'-'.join(words)} link")]
     if rest and first in _BE:
         return _parsed(rest) if last in PREPOSITIONS else [Predicate("copula", " ".join(rest))]
-    if rest and first in ("has", "have", "had"):
+    if rest and first in HAVE:
         if rest[0] in _BE or (_verb_of(rest[0], "VBN") and (last in PREPOSITIONS or not is_a(rest[0], "ADJ"))):
             return _parsed(rest)
         return [_noun(rest)] if last not in PREPOSITIONS else [Predicate("verb", " ".join(["have", *rest]))]
@@ -156,7 +166,7 @@ def _parsed(words: list[str]) -> list[Predicate]:
 def _compound(words: list[str]) -> list[Predicate]:
     """Names whose first word does not tell their form, such as "sub class of", "last edited" and "older than"."""
     first, rest, last = words[0], words[1:], words[-1]
-    if not rest or first in (*_BE, *_MODALS, "has", "have", "had", "not", "no", "never"):
+    if not rest or first in _BE | MODALS | HAVE | NOT:
         return []
     if first in _PREFIXES and rest[0] not in PREPOSITIONS and last == "of":
         return _parsed([first + rest[0], *rest[1:]])
@@ -177,7 +187,7 @@ def _compound(words: list[str]) -> list[Predicate]:
 
 
 def _noun(words: list[str]) -> Predicate:
-    words = words[1:] if words[0] in _ARTICLES and words[1:] else words
+    words = words[1:] if words[0] in ARTICLES and words[1:] else words
     return Predicate("noun", " ".join(words if "of" in words else [*words[:-1], singular(words[-1])]))
 
 

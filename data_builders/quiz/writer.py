@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tellapart.data_builders.quiz import patterns
 from tellapart.data_builders.quiz.lexicon import GAP, Ends, Lexicon, RelationWords
-from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, inflect, plural, stated_by
+from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, article, inflect, plural, stated_by
 from tellapart.graphs.walking import Steps
 
 _TOPICS = ("\1", "\2")
@@ -44,6 +44,9 @@ class _Leg(NamedTuple):
     back: int
     ends: Ends
     starts: Ends
+
+    def turned(self) -> "_Leg":
+        return _Leg(self.words, 1 - self.back, self.starts, self.ends)
 
 
 class QuestionWriter:
@@ -145,11 +148,8 @@ class QuestionWriter:
             return "when"
         if leg.ends.asked_by == "how many" and self._sometimes(0.5):
             return "how much"
-        return (
-            "where"
-            if leg.ends.asked_by != "when" and _PLACES.search(predicate.words) and self._sometimes(0.2)
-            else None
-        )
+        is_place = leg.ends.asked_by != "when" and _PLACES.search(predicate.words)
+        return "where" if is_place and self._sometimes(0.2) else None
 
     def _predicate(self, leg: _Leg) -> Predicate:
         words = leg.words
@@ -186,7 +186,7 @@ class QuestionWriter:
     def _topic(self, leg: _Leg, mark: str) -> str:
         if not self._sometimes(0.25):
             return mark
-        return f"the {self._kind(_Leg(leg.words, 1 - leg.back, leg.starts, leg.ends))} {mark}"
+        return f"the {self._kind(leg.turned())} {mark}"
 
     def _fields(self, leg: _Leg, predicate: Predicate, known: str) -> Fields:
         first, *rest = words = predicate.words.split()
@@ -212,7 +212,7 @@ class QuestionWriter:
             return f"{self._chance.choice(('the', 'the', 'the', '', '', 'a', 'other', 'all the'))} {kind()}"
 
         fields: Fields = {"x": known, "who": who, "wh": wh, "it": it, "kind": kind, "p": ""}
-        fields["known"] = lambda: self._counted(self._kind(_Leg(leg.words, 1 - leg.back, leg.starts, leg.ends)))
+        fields["known"] = lambda: self._counted(self._kind(leg.turned()))
         fields["any"] = lambda: self._chance.choice(self._lexicon.nouns or _THINGS)
         if known in _TOPICS:
             fields["X"] = known
@@ -227,8 +227,8 @@ class QuestionWriter:
 
     def _noun_fields(self, noun: str) -> Fields:
         counted = self._counted(noun)
-        article = "the" if counted != noun or self._sometimes(0.6, plain=0.3) else _article(noun)
-        return {"n": counted, "a_n": f"{article} {counted}"}
+        is_definite = counted != noun or self._sometimes(0.6, plain=0.3)
+        return {"n": counted, "a_n": f"{'the' if is_definite else article(noun)} {counted}"}
 
     def _counted(self, noun: str) -> str:
         noun = plural(noun) if self._sometimes(0.5) else noun
@@ -266,16 +266,12 @@ class QuestionWriter:
         return self._chance.random() < (share if self._loose else plain)
 
 
-def _article(noun: str) -> str:
-    return "an" if noun[0] in "aeio" else "a"
-
-
 def _with_article(words: list[str]) -> list[str]:
     """A name leaves out the article of "a member of" and "the same as"."""
     if words == ["same", "as"]:
         return ["the", *words]
     is_noun = Predicate("noun", " ".join(words[:-1]), inverse=True) in stated_by(" ".join(words))
-    return [_article(words[0]), *words] if is_noun and words[0] not in ("a", "an", "the", "part") else words
+    return [article(words[0]), *words] if is_noun and words[0] not in ("a", "an", "the", "part") else words
 
 
 def _has_passive(predicate: Predicate) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.linking.english import stop_words
 from tellapart.graphs.linking.keys import singular_key
 from tellapart.modeling.names import normalise
 
@@ -66,7 +67,5 @@ def _content_words(text: str) -> frozenset[str]:
 
 @lru_cache(2**17)
 def _content_word(word: str) -> str:
-    from spacy.lang.en.stop_words import STOP_WORDS  # Slow to import, and compiling a graph does without it.
-
     word = normalise(word)
-    return "" if len(word) < 3 or word in STOP_WORDS else singular_key(word)
+    return "" if len(word) < 3 or word in stop_words() else singular_key(word)

@@ -20,7 +20,7 @@ def is_ordinary(word: str) -> bool:
 
 @cache
 def stop_words() -> frozenset[str]:
-    # Read directly, because importing spaCy for it would take longer than linking most data sets.
+    # Running spaCy's one file takes 2 ms. Importing it takes 2.3 s and 250 MB, since spaCy imports torch.
     spec = find_spec("spacy")
     assert spec and spec.origin
     words = runpy.run_path(str(Path(spec.origin).parent / "lang" / "en" / "stop_words.py"))["STOP_WORDS"]

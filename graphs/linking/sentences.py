@@ -1,4 +1,4 @@
-"""What a text says around a span: where its phrases and sentences end, what it denies and what it abbreviates."""
+"""What a text says around a span: where its phrases and sentences end, and what it abbreviates."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -9,26 +9,12 @@ import regex
 
 from tellapart.graphs.linking.english import zipf
 from tellapart.graphs.linking.matching import BREAK, Place
+from tellapart.graphs.linking.negation import Denials  # noqa: F401
 from tellapart.graphs.linking.words import SIGN, WORD, Word
 
-_SENTENCE_END = regex.compile(r"[.!?:\n]")
+# Where a capital may follow. That is wider than the end of a sentence, and stored models' links depend on it.
+_STOP = regex.compile(r"[.!?:\n]")
 _DEFINITION = regex.compile(r"\(([^()]{2,120})\)")
-_DENIES = regex.compile(
-    r"\b(?:no|not|never|neither|nor|without|cannot|den(?:y|ies|ied|ying)|lack(?:s|ed|ing)?|absent|absence\s+of"
-    r"|negative\s+for|free\s+of|non)\b(?!\s+(?:only|just|doubt)\b|\.\s*\d)|n['’]t\b",
-    regex.IGNORECASE,
-)
-_DENIED_AFTER = regex.compile(
-    r"-free\b|\s+(?:is|are|was|were|has\s+been)\s+(?:absent|ruled\s+out|not\s+(?:present|found|seen))\b", regex.I
-)
-_ENDS_DENIAL = regex.compile(
-    r"\.(?!(?<=\s\.)\w)|[;:!?()\n]"
-    r"|\b(?:but|however|although|though|except|yet|because|since|so|if|when|while|until|unless|which|who"
-    r"|that|after|before|despite|and\s+(?:is|are|was|were|has|have|had|an?|the|he|she|it|they|his|her|their))\b",
-    regex.IGNORECASE,
-)
-_LIST_GOES_ON = regex.compile(r"[^.;:!?\n]*?\b(?:or|nor|and)\b")
-_WORDS_DENIED = 6
 _BEFORE_A_NOUN = regex.compile(
     "an?|the|my|your|his|her|its|our|their|this|these|those|some|any|no|each|every|of|in|on|at|by|for|from|with|without"
     "|about|into|is|are|was|were|has|have|had|or|and"
@@ -76,7 +62,7 @@ class Text:
     def place(self, first: int) -> Place:
         if not self.words[first].text[0].isupper():
             return Place.INSIDE
-        return Place.OPENING if first == 0 or _SENTENCE_END.search(self.gap(first)) else Place.INSIDE
+        return Place.OPENING if first == 0 or _STOP.search(self.gap(first)) else Place.INSIDE
 
     def gap(self, position: int) -> str:
         """What stands between this word and the one before."""
@@ -88,9 +74,9 @@ class Text:
 
     def sentence(self, position: int) -> range:
         first = last = position
-        while first and not _SENTENCE_END.search(self.gap(first)):
+        while first and not _STOP.search(self.gap(first)):
             first -= 1
-        while last + 1 < len(self.words) and not _SENTENCE_END.search(self.gap(last + 1)):
+        while last + 1 < len(self.words) and not _STOP.search(self.gap(last + 1)):
             last += 1
         return range(first, last + 1)
 
@@ -113,34 +99,6 @@ class Text:
     def information(self) -> list[float]:
         """A running total of how much the words say: a rare word says more."""
         return [0, *accumulate(7.5 - min(max(zipf(it.plain), 2), 7) if it.has_content else 0.1 for it in self.words)]
-
-
-class Denials:
-    """Finds negation by its cue words and their reach, as NegEx does (Chapman et al. 2001)."""
-
-    def __init__(self, text: str) -> None:
-        self._text, self._reaches = text, [self._reach(text, cue) for cue in _DENIES.finditer(text)]
-
-    def covers(self, start: int, end: int) -> bool:
-        return any(start in reach for reach in self._reaches) or bool(_DENIED_AFTER.match(self._text, end))
-
-    @staticmethod
-    def _reach(text: str, cue: regex.Match[str]) -> range:
-        """A few words, or to the end of a list such as "no fever, cough or rash"."""
-        start, rest = cue.end(), text[cue.end() : cue.end() + 400]
-        if cue[0].lower() in ("non", "absent"):
-            return range(start, start + 2)
-        clause = rest[: stop.start()] if (stop := _ENDS_DENIAL.search(rest)) else rest
-        first, *others = clause.split(",")
-        words = list(WORD.finditer(first))
-        if len(words) > _WORDS_DENIED + 3:
-            return range(start, start + words[_WORDS_DENIED].start())
-        is_list = others and (listed := _LIST_GOES_ON.match(clause, len(first)))
-        if not is_list:
-            return range(start, start + len(first))
-        assert listed
-        comma = clause.find(",", listed.end())
-        return range(start, start + (len(clause) if comma < 0 else comma))
 
 
 def definitions(text: str) -> Iterator[Definition]:

@@ -5,8 +5,17 @@ Every word of the name is kept and only small words are added, so that "may_trea
 
 from functools import cache
 
-from tellapart.data_builders.quiz.predicates import PREPOSITIONS, inflect, is_a, name_words, singular, stated_by
+from tellapart.data_builders.quiz.predicates import (
+    PREPOSITIONS,
+    article,
+    inflect,
+    is_a,
+    name_words,
+    singular,
+    stated_by,
+)
 from tellapart.graphs.linking.english import zipf
+from tellapart.modeling.english import ARTICLES, BE, HAVE, MODALS
 
 # Names from RDF, OBO, SKOS and ConceptNet whose words do not say what they mean.
 _STANDARD = {
@@ -33,10 +42,7 @@ _STANDARD = {
     "receives action": "can be",
 }
 _BEFORE_A_VERB = {"CapableOf": "can", "NotCapableOf": "cannot"}  # Elsewhere, "capable of" comes before a noun.
-_MODALS = frozenset("may can cannot might could will must should does do did".split())  # noqa: SIM905
-_BE = frozenset(("is", "are", "was", "were"))
-_HAVE = frozenset(("has", "have", "had"))
-_ARTICLES = frozenset(("a", "an", "the"))
+_MODALS = MODALS | {"cannot"}
 _DONE_ONCE = frozenset(
     "born built composed created designed developed directed discovered educated established filmed formed founded "  # noqa: SIM905
     "invented killed painted produced published released written".split()
@@ -62,7 +68,7 @@ def _pattern(relation: str) -> str:
         return f"{{head}} {said} {{tail}}"
     if not all(map(_is_english, words)):
         return '{head} has the link "{relation}" to {tail}'
-    noun = " ".join(words[1:] if words[0] in _ARTICLES else words)
+    noun = " ".join(words[1:] if words[0] in ARTICLES else words)
     is_plural = "of" not in words and singular(words[-1]) != words[-1]
     return f"the {noun} of {{head}} {'include' if is_plural else 'is'} {{tail}}"
 
@@ -76,16 +82,16 @@ def verb_phrase(words: list[str]) -> str | None:
         return None
     if first in ("not", "never") and rest:
         return _denied(verb_phrase(rest) or f"has {_with_article(rest)}", first)
-    if first in _MODALS or first in _BE:
+    if first in _MODALS or first in BE:
         return name
-    if first in _HAVE:
+    if first in HAVE:
         if rest[1:] and stated_by(name)[0].past:  # "has won prize"
             return " ".join([first, rest[0], *_ending(rest)])
         is_whole = not rest or words[-1] in PREPOSITIONS or rest[0] in ("been", "no", "not") or rest[-1].endswith("ed")
         return name if is_whole else f"{first.replace('have', 'has')} {_with_article(rest)}"
     if first.endswith("ly") and rest and (said := verb_phrase(rest)):  # "negatively regulates"
         verb, _, others = said.partition(" ")
-        return f"{verb} {first} {others}" if verb in _BE else f"{first} {said}"
+        return f"{verb} {first} {others}" if verb in BE else f"{first} {said}"
     if words[-1] == "than" or (not rest and is_a(first, "ADJ") and not is_a(first, "NOUN") and not is_a(first, "VERB")):
         return f"is {name}{' to' * (not rest and first not in PREPOSITIONS)}"
     if not rest and _is_mostly_a_verb(first):
@@ -95,9 +101,8 @@ def verb_phrase(words: list[str]) -> str | None:
         return " ".join([inflect(first, "VBZ") if is_a(first, "VERB") and not predicate.past else first, *ending])
     if not all(map(_is_english, words)) or (predicate.form == "noun" and not _joins(words)):
         return None
-    if predicate.form == "noun" and words[-1] == "of" and first not in ("part", *_ARTICLES):
-        article = "the" if words[-2] in _ONE_OF_A_KIND else "an" if first[0] in "aeio" else "a"
-        return f"is {article} {name}"
+    if predicate.form == "noun" and words[-1] == "of" and first not in ("part", *ARTICLES):
+        return f"is {'the' if words[-2] in _ONE_OF_A_KIND else article(first)} {name}"
     return " ".join(["was" if first in _DONE_ONCE else "is", first, *ending])
 
 
@@ -118,23 +123,23 @@ def _ending(words: list[str]) -> list[str]:
 
 
 def _with_article(noun: list[str]) -> str:
-    noun = noun[1:] if noun[0] in _ARTICLES and noun[1:] else noun
+    noun = noun[1:] if noun[0] in ARTICLES and noun[1:] else noun
     return " ".join(["the", *noun[:-1], noun[-1] if "of" in noun else singular(noun[-1])])
 
 
 def _denied(said: str, word: str) -> str:
     verb, _, rest = said.partition(" ")
-    if verb in _BE or verb in _MODALS:
+    if verb in BE or verb in _MODALS:
         return f"{verb} {word} {rest}".replace("can not", "cannot")
     if word == "never":
         return f"never {said}"
     predicate = stated_by(verb)[0]
-    if verb in _HAVE or predicate.form == "verb":
-        return f"{'did' if predicate.past else 'does'} not {'have' if verb in _HAVE else predicate.words} {rest}"
+    if verb in HAVE or predicate.form == "verb":
+        return f"{'did' if predicate.past else 'does'} not {'have' if verb in HAVE else predicate.words} {rest}"
     return f"not {said}"
 
 
 def _is_english(word: str) -> bool:
     if len(word) < 3:
-        return word in PREPOSITIONS | _ARTICLES | {"id", "or"}
+        return word in PREPOSITIONS | ARTICLES | {"id", "or"}
     return word.isalpha() and word.isascii() and (zipf(word) >= 2 or is_a(singular(word), "NOUN"))

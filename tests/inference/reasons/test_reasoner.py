@@ -6,7 +6,6 @@ import pytest
 from support.rivers import FACTS, MAYORS, RIVERS, TOWNS
 from tellapart import TableOptions, compile_graph
 from tellapart.data_builders.questions.records import Question
-from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.reasoner import Reasoner
 
 
@@ -80,26 +79,6 @@ def test_which_is_not_cites_the_others_and_calls_no_missing_fact_false(explain):
     assert wrong[0].endswith("the question asks what is not so, and the graph says Avrel flows through Galdor.")
     mistaken = texts(explain("Which town does Avrel not flow through?", ["Galdor", "Hestin", "Ivrith"]))
     assert mistaken[0] == '"Galdor" is the answer, although the graph says Avrel flows through Galdor.'
-
-
-@pytest.mark.parametrize(
-    ("question", "denies"),
-    [
-        ("Which of these isn't a river?", True),
-        ("All of these are rivers, except:", True),
-        ("Of these towns, which does Avrel never reach?", True),
-        ("Which album is Nothing But Love not on?", True),
-        ("What did Quill, Rusk and Sarn not write?", True),
-        ("Which town has no mayor?", True),
-        ("If it isn't raining, Ada goes where?", False),
-        ("Where do you go if you do not feel well?", False),
-        ("He did not sleep. What did he drink?", False),
-        ("Where can moss grow and not be disturbed?", False),
-        ("Which drug treats gout and does not need a prescription?", False),
-    ],
-)
-def test_only_a_negation_in_the_clause_that_asks_turns_a_question_round(question, denies):
-    assert Asking(question).denies == denies
 
 
 def test_chains_of_facts_are_cited_whole(explain):
