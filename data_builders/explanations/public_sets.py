@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tellapart.data_builders.hub_datasets import load_from_hub
+from tellapart.data_builders.questions.benchmarks import load_from_hub
 from tellapart.storage.downloads import download
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text

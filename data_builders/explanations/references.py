@@ -69,7 +69,7 @@ def read_references(source: str | Path, options: TableOptions | None) -> Iterato
     for opened in open_sources(source, _NAMED_SETS):
         rows = read_fields(opened, options)
         first = rows[0]
-        if "explanation" in (options.columns if options else {}):
+        if options and "explanation" in options.columns:
             yield from _own(opened, options)
         elif "positives" in first.values or "taskapos" in first.values:
             yield from map(_ecqa, rows)

@@ -1,13 +1,15 @@
 """Which choice an answer names. The whole file decides how its answers are written, and nothing is guessed."""
 
+import difflib
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from string import ascii_lowercase, ascii_uppercase
+from typing import NamedTuple
 
 from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer
 from tellapart.data_builders.questions.records import NO_LABEL, normalise_text
-from tellapart.data_builders.questions.resemblance import resembles
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import excerpt
 
@@ -20,20 +22,29 @@ ANSWER_FORMATS = {
 }
 MARKS = "the mark among the choices"
 _UNKNOWN = ("hidden", "-1", "-1.0", "?")
-_MARKER = re.compile(
-    r"(?:(?:option|choice|answer|ans|opt)[\s_:.-]*)?[(\[]?([a-z]|\d{1,3})(?:[.,]0+)?(?:e\+?0+)?\s*[)\].:]?",
-    re.IGNORECASE,
-)
+_BEFORE_MARKER = r"(?:(?:option|choice|answer|ans|opt)[\s_:.-]*)?[(\[]?"
+_MARKER = re.compile(_BEFORE_MARKER + r"([a-z]|\d{1,3})(?:[.,]0+)?(?:e\+?0+)?\s*[)\].:]?", re.IGNORECASE)
 _MARKED_TEXT = re.compile(r"[(\[]?([a-z]|\d{1,2})\s*[)\].:-]\s+(.+)", re.IGNORECASE | re.DOTALL)
-_MARKED_LOOSELY = re.compile(
-    r"(?:(?:option|choice|answer|ans|opt)[\s_:.-]*)?[(\[]?([a-z]|\d{1,2})(?!\w)\s*[)\].:=,–—-]*\s*(.+)",
-    re.IGNORECASE | re.DOTALL,
-)
+_MARKED_LOOSELY = re.compile(_BEFORE_MARKER + r"([a-z]|\d{1,2})(?!\w)\s*[)\].:=,–—-]*\s*(.+)", re.I | re.DOTALL)
 _NUMBER = re.compile(r"\W{0,2}\d")
 _POSITIONS = re.compile(r"(?i:([a-z]|[12]?\d)(\s*(,|;|/|&|\||and|or| )\s*([a-z]|[12]?\d))+)|[A-F]{2,4}")
+_COMPARED_CHARACTERS = 200
+_WORD = re.compile(r"\d*\.?\d+|[^\W\d_]+")
+_STANDS_FOR_A_CHOICE = re.compile(
+    r"(?:(?:the|correct|right|answer|option|choice|is|no)\b\W*)*"
+    r"(?:[a-z]|x{0,2}(?:ix|iv|v?i{1,3}|v)|first|second|third|fourth|fifth|last|\d(?:st|nd|rd|th))"
+    r"(?:\W+(?:one|option|choice|answer|is|correct))*|true|false|yes|no"
+)
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 # The position that an answer names under each format that can read it.
 Readings = dict[str, int]
+
+
+class _Answer(NamedTuple):
+    draft: Draft
+    text: str
+    readings: Readings
 
 
 def find_right_choices(drafts: Sequence[Draft], given_format: str | None) -> tuple[list[list[int]], list[str]]:
@@ -54,7 +65,7 @@ def find_right_choices(drafts: Sequence[Draft], given_format: str | None) -> tup
 
 def position_of(answer: str, choices: Sequence[str], flag: str) -> int:
     """The choice that a typed answer names, by its text or else its letter. A number could count from 0 or from 1."""
-    found = _readings([Choice(key="", text=text) for text in choices], answer.strip())
+    found = _readings(list(map(Choice, choices)), answer.strip())
     if (position := found.get("text", found.get("letter"))) is None:
         listed = ", ".join(map(excerpt, choices))
         raise InputError(f"{flag} {excerpt(answer)} is none of the choices: {listed}. Give one of them, or its letter.")
@@ -67,8 +78,9 @@ def _find_labels(drafts: Sequence[Draft], given_format: str | None) -> tuple[lis
     labels = [NO_LABEL] * len(drafts)
     used: dict[str, None] = {}
     for column in range(max(len(draft.answers) for draft in drafts)):
-        answers = {index: draft.answers[column] for index, draft in enumerate(drafts) if _has_answer(draft, column)}
-        for index, (form, label) in _read_column(drafts, answers, given_format).items():
+        filled = [index for index, draft in enumerate(drafts) if _has_answer(draft, column)]
+        answers = [_answer(drafts[index], column, given_format) for index in filled]
+        for index, (form, label) in zip(filled, _read_column(answers, given_format), strict=True):
             if labels[index] not in (NO_LABEL, label):
                 raise ColumnsError(
                     f"{drafts[index].place}: the answer columns disagree "
@@ -103,64 +115,60 @@ def _has_answer(draft: Draft, column: int) -> bool:
     return draft.answer_format != "from-0" and _by_text(draft.choices, answer) is not None
 
 
-def _read_column(drafts: Sequence[Draft], answers: dict[int, str], given: str | None) -> dict[int, tuple[str, int]]:
-    settled, open_readings = {}, {}
-    for index, answer in answers.items():
-        draft = drafts[index]
-        form = draft.answer_format or given
-        readings = {"extra": len(draft.choices)} if form == "extra" else _readings(draft.choices, answer)
-        if form is None:
-            if draft.in_columns and draft.choices[0].key not in ("", "a", "0", "1"):
-                # Where the headers start at B, there is no telling where counting starts.
-                readings = {form: at for form, at in readings.items() if form in ("letter", "text")}
-            open_readings[index] = readings
-        elif form in readings:
-            settled[index] = form, readings[form]
-        else:
-            raise InputError(_names_no_choice(draft, answer, form))
-    if _are_further_choices(drafts, answers, open_readings):
-        return settled | {index: ("extra", len(drafts[index].choices)) for index in open_readings}
-    forms = _possible_formats(drafts, answers, open_readings)
-    forms = _confirmed(drafts, open_readings, forms) or forms
-    _refuse_numbers_that_may_be_choices(drafts, answers, open_readings)
-    for index, readings in open_readings.items():
-        possible = {form: label for form, label in readings.items() if form in forms}
+def _answer(draft: Draft, column: int, given_format: str | None) -> _Answer:
+    text, form = draft.answers[column], draft.answer_format or given_format
+    readings = {"extra": len(draft.choices)} if form == "extra" else _readings(draft.choices, text)
+    if form and form not in readings:
+        raise InputError(_names_no_choice(draft, text, form))
+    if not form and draft.in_columns and draft.choices[0].key not in ("", "a", "0", "1"):
+        # Where the headers start at B, there is no telling where counting starts.
+        readings = {form: at for form, at in readings.items() if form in ("letter", "text")}
+    return _Answer(draft, text, readings)
+
+
+def _read_column(answers: list[_Answer], given_format: str | None) -> Iterator[tuple[str, int]]:
+    """The format and position of each answer."""
+    unsettled = [it for it in answers if not (it.draft.answer_format or given_format)]
+    if _are_further_choices(unsettled):
+        forms = {"extra"}
+    else:
+        forms = _possible_formats(unsettled)
+        forms = _confirmed(unsettled, forms) or forms
+        _refuse_numbers_that_may_be_choices(unsettled)
+    for draft, text, readings in answers:
+        own = draft.answer_format or given_format
+        readings = readings | {"extra": len(draft.choices)}
+        possible = {form: at for form, at in readings.items() if form in ([own] if own else forms)}
         if not possible:
-            raise InputError(_names_no_choice(drafts[index], answers[index], _commonest(open_readings)))
+            raise InputError(_names_no_choice(draft, text, _commonest(unsettled)))
         if len(set(possible.values())) > 1:
-            raise InputError(_ambiguous(drafts[index], answers[index], possible))
-        settled[index] = next(iter(possible.items()))
-    return settled
+            raise InputError(_ambiguous(draft, text, possible))
+        yield next(iter(possible.items()))
 
 
-def _confirmed(drafts: Sequence[Draft], readings: dict[int, Readings], forms: set[str]) -> set[str]:
+def _confirmed(answers: list[_Answer], forms: set[str]) -> set[str]:
     """Of formats that read every answer, those that no other answer column contradicts."""
-    if not all(forms <= set(found) for found in readings.values()):
+    if not all(forms <= set(it.readings) for it in answers):
         return forms
-    others = [(index, other) for index in readings for other in drafts[index].other_answers]
-    return {
-        form for form in forms if not any(_contradicts(drafts[at], other, readings[at][form]) for at, other in others)
-    }
+    others = [(it, other) for it in answers for other in it.draft.other_answers]
+    return {form for form in forms if not any(_contradicts(it.draft, other, it.readings[form]) for it, other in others)}
 
 
-def _refuse_numbers_that_may_be_choices(
-    drafts: Sequence[Draft], answers: dict[int, str], readings: dict[int, Readings]
-) -> None:
+def _refuse_numbers_that_may_be_choices(answers: list[_Answer]) -> None:
     """Beside the choices 5, 6 and 7, an answer of 2 is the second of them or a fourth."""
-    for index, found in readings.items():
-        draft = drafts[index]
-        if not found or "text" in found or not draft.in_columns or draft.names_position:
+    for draft, text, readings in answers:
+        if not readings or "text" in readings or not draft.in_columns or draft.names_position:
             return
         if any(_readings(draft.choices, other.text) for other in draft.other_answers):
             return
-        if not _NUMBER.match(answers[index]) or not any(_NUMBER.match(choice.text) for choice in draft.choices):
+        if not (
+            _NUMBER.match(text) and _MARKER.fullmatch(text) and any(_NUMBER.match(it.text) for it in draft.choices)
+        ):
             return
-        if not _MARKER.fullmatch(answers[index]):
-            return
-    if readings:
-        index, found = next(iter(readings.items()))
-        everywhere = {form: at for form, at in found.items() if all(form in other for other in readings.values())}
-        raise InputError(_ambiguous(drafts[index], answers[index], (everywhere or found) | {"extra": -1}))
+    if answers:
+        draft, text, readings = answers[0]
+        everywhere = {form: at for form, at in readings.items() if all(form in it.readings for it in answers)}
+        raise InputError(_ambiguous(draft, text, (everywhere or readings) | {"extra": -1}))
 
 
 def _readings(choices: list[Choice], answer: str) -> Readings:
@@ -211,57 +219,70 @@ def _by_text(choices: list[Choice], answer: str) -> int | None:
     return None
 
 
-def _possible_formats(drafts: Sequence[Draft], answers: dict[int, str], readings: dict[int, Readings]) -> set[str]:
+def _possible_formats(answers: list[_Answer]) -> set[str]:
     """The formats that read every answer, or in a file of mixed habits, all that do not contradict it."""
-    forms = {form for form in ANSWER_FORMATS if all(form in found for found in readings.values())}
-    if forms:
+    if forms := {form for form in ANSWER_FORMATS if all(form in it.readings for it in answers)}:
         # Choices labelled 1 to 4 say what an answer of 2 means.
         return forms - {"from-0", "from-1"} if "letter" in forms else forms
-    if any(set(found) == {"text"} and answers[index].isdecimal() for index, found in readings.items()):
+    if any(set(it.readings) == {"text"} and it.text.isdecimal() for it in answers):
         return {"letter", "text"}  # Where numbers are texts, one that matches no text is a slip and not a position.
-    needs = {
-        form: next((index for index, found in readings.items() if set(found) == {form}), None)
-        for form in ("from-0", "from-1")
-    }
-    zero, top = needs["from-0"], needs["from-1"]
-    if zero is not None and top is not None:
+    zero, top = (next((it for it in answers if set(it.readings) == {form}), None) for form in ("from-0", "from-1"))
+    if zero and top:
         raise InputError(
-            f"{drafts[top].place}: answer {excerpt(answers[top])} is out of range if numbers count from 0, as "
-            f"{excerpt(answers[zero])} at {drafts[zero].place} says they do. Correct one of the two."
+            f"{top.draft.place}: answer {excerpt(top.text)} is out of range if numbers count from 0, as "
+            f"{excerpt(zero.text)} at {zero.draft.place} says they do. Correct one of the two."
         )
-    if zero is not None:
-        return {"text", "from-0"} | (set() if _has_numbered_choices(drafts[zero]) else {"letter"})
-    numbers = [found for found in readings.values() if found and "letter" not in found and "text" not in found]
-    return {"letter", "text"} | ({"from-1"} if top is not None else {"from-0", "from-1"} if numbers else set())
+    if zero:
+        return {"text", "from-0"} | (set() if any(it.key.isdecimal() for it in zero.draft.choices) else {"letter"})
+    has_numbers = any(it.readings and it.readings.keys().isdisjoint(("letter", "text")) for it in answers)
+    return {"letter", "text"} | ({"from-1"} if top else {"from-0", "from-1"} if has_numbers else set())
 
 
-def _has_numbered_choices(draft: Draft) -> bool:
-    return any(choice.key.isdecimal() for choice in draft.choices)
-
-
-def _are_further_choices(drafts: Sequence[Draft], answers: dict[int, str], readings: dict[int, Readings]) -> bool:
+def _are_further_choices(answers: list[_Answer]) -> bool:
     """Whether the answer column holds the right choice, and the choice columns only wrong ones."""
-    if len(readings) < 2 or any("text" in found or not drafts[index].in_columns for index, found in readings.items()):
+    if len(answers) < 2 or any("text" in it.readings or not it.draft.in_columns for it in answers):
         return False
-    unlike_choices = sum(
-        not found and not _resembles_a_choice(drafts[index], answers[index]) for index, found in readings.items()
-    )
+    unlike_choices = sum(not it.readings and not _resembles_a_choice(it.draft, it.text) for it in answers)
     # A true further choice now and then resembles a wrong one, so a few such rows are allowed.
-    return 3 * unlike_choices > 2 * len(readings)
+    return 3 * unlike_choices > 2 * len(answers)
 
 
 def _resembles_a_choice(draft: Draft, answer: str) -> bool:
-    """A position that is out of range, or a choice that is mistyped, is a mistake and not a further choice."""
+    """Whether it is a position out of range, `ii`, or a choice that is mistyped, shortened or stripped of its unit."""
     marker = _MARKER.fullmatch(answer)
     if (marker and (marker[1].isalpha() or int(marker[1]) <= 26)) or _POSITIONS.fullmatch(answer):
         return True
     if _MARKED_TEXT.fullmatch(answer) or re.match(r"(?i)(option|choice|answer)\W+\w\b|\(?[a-z](\)| \()", answer):
         return True
-    return resembles(answer, [choice.text for choice in draft.choices])
+    answer, texts = answer[:_COMPARED_CHARACTERS], [it.text[:_COMPARED_CHARACTERS] for it in draft.choices]
+    if _STANDS_FOR_A_CHOICE.fullmatch(answer.lower().strip("()[]. ")):
+        return True
+    words = _words(answer)
+    if any(_is_within(words, other) or _is_within(other, words) for other in map(_words, texts)):
+        return True
+    loose = normalise_text(answer)
+    return not loose.isdecimal() and bool(difflib.get_close_matches(loose, [*map(normalise_text, texts)], 1, 0.9))
 
 
-def _commonest(readings: dict[int, Readings]) -> str | None:
-    counts = {form: sum(form in found for found in readings.values()) for form in ANSWER_FORMATS}
+def _words(text: str) -> list[str]:
+    plain = re.sub(r"(?<=\d),(?=\d{3})", "", unicodedata.normalize("NFKD", text).casefold())
+    words = _WORD.findall("".join(character for character in plain if not unicodedata.combining(character)))
+    words = [str(_NUMBER_WORDS.index(word)) if word in _NUMBER_WORDS else word for word in words]
+    return [str(float(word)) if word[-1].isdecimal() else word for word in words if word not in ("the", "a", "an")]
+
+
+def _is_within(part: list[str], whole: list[str]) -> bool:
+    return bool(part) and all(any(_shortens(word, other) for other in whole) for word in part)
+
+
+def _shortens(word: str, other: str) -> bool:
+    if not word.isascii():
+        return word in other  # Some scripts put no spaces between words.
+    return word == other or (word.isalpha() and len(word) > 2 and other.startswith(word))
+
+
+def _commonest(answers: list[_Answer]) -> str | None:
+    counts = {form: sum(form in it.readings for it in answers) for form in ANSWER_FORMATS}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tellapart.data_builders.hub_datasets import load_from_hub
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.storage.downloads import download
@@ -149,6 +148,19 @@ def read_benchmark(name: str, folder: Path | None = None) -> Splits:
     if benchmark.resplit:
         splits = benchmark.resplit(splits, folder)
     return {split: questions for split, questions in splits.items() if questions}
+
+
+def load_from_hub(hub_id: str, instead: str, **options: Any) -> Any:
+    """Every split. `instead` says what the user can give if that fails."""
+    import datasets
+
+    try:
+        return datasets.load_dataset(hub_id, **options)
+    except Exception as error:  # Its HTTP client, file systems and parquet reader share no base class.
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(
+            f"Could not load {hub_id} from the Hub ({cause}). Check the connection, or give {instead}."
+        ) from error
 
 
 def _hub_splits(benchmark: Benchmark) -> dict[str, Any]:

@@ -1,8 +1,12 @@
 """A question between its row and its record: the answer is still as it was written."""
 
+import html
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+_HTML_ENTITY = re.compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
 class Choice(NamedTuple):
@@ -48,3 +52,8 @@ class Draft:
     def take_marks(self, marks: Sequence[int]) -> None:
         """Make the choices at these positions the answer."""
         self.answers, self.marks, self.answer_format = [str(mark) for mark in marks[:1]], marks, "from-0"
+
+
+def without_entities(text: str) -> str:
+    """Unlike `html.unescape`, it leaves `a&lt` and `R&copy` alone, which lack the semicolon."""
+    return _HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)

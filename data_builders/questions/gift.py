@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from tellapart.data_builders.questions.drafts import Choice, Draft
-from tellapart.data_builders.questions.layouts import HTML_ENTITY
+from tellapart.data_builders.questions.drafts import Choice, Draft, without_entities
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt
 from tellapart.storage.tables.columns import Schema
@@ -120,7 +119,7 @@ def _plain(text: str, stem_format: str, place: str) -> str:
         text = _LINE_TAG.sub("\n", (" ".join(text.split()) if form == "html" else text).replace("<sup>", "^"))
         text = "\n".join(filter(None, map(str.strip, html.unescape(_TAG.sub("", text)).split("\n"))))
     elif form != "plain":
-        text = HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = without_entities(text)
     return cell_text(text, place)
 
 

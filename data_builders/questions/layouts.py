@@ -1,7 +1,6 @@
 """What the columns of a quiz mean."""
 
 import difflib
-import html
 import logging
 import re
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from itertools import chain
 
 from tellapart.data_builders.questions.answers import MARKS
 from tellapart.data_builders.questions.choices import choice_key, choices_in_cell
-from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer
+from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer, without_entities
 from tellapart.data_builders.questions.published import KNOWN_QUIZZES, KnownQuiz
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.storage.errors import ColumnsError, InputError
@@ -61,9 +60,7 @@ _WHOLE_NUMBER = re.compile(r"-?\d+(\.0+)?")
 _SERIAL = re.compile(r"(?:q|question|no|item)?[\s#._-]*\d+(?:[.-]\d+)?[a-z]?[.):]?", re.IGNORECASE)
 _COLUMN_NAME = re.compile(r"[^\W\d]++(?: [^\W\d]++)?")
 _POSITION_HEADER = re.compile("label|cop|.*(key|idx|index|letter|number|no|id)")
-HTML_ENTITY = re.compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _USUAL_QUIZ = KnownQuiz("", marks=())
-_ROLE_SYNONYMS = {"correct": "answer", "label": "answer", "passage": "context", "reference_explanation": "explanation"}
 
 
 @dataclass(frozen=True)
@@ -83,8 +80,7 @@ class Layout:
 
 
 def question_schema(options: TableOptions) -> Schema:
-    given = {_ROLE_SYNONYMS.get(role, role): name for role, name in options.columns.items()}
-    return Schema(QUESTION_COLUMNS, given, _question_header_key, KNOWN_QUIZZES)
+    return Schema(QUESTION_COLUMNS, options.columns, _question_header_key, KNOWN_QUIZZES)
 
 
 def _question_header_key(name: str) -> str:
@@ -239,7 +235,7 @@ def draft_from_row(row: Row, layout: Layout, place: str, options: TableOptions) 
 
 def _unescape(draft: Draft) -> None:
     def plain(text: str) -> str:
-        return cell_text(HTML_ENTITY.sub(lambda match: html.unescape(match[0]), text), draft.place)
+        return cell_text(without_entities(text), draft.place)
 
     draft.question, draft.choices = plain(draft.question), [Choice(plain(text), key) for text, key in draft.choices]
     draft.answers, draft.more_answers = list(map(plain, draft.answers)), list(map(plain, draft.more_answers))

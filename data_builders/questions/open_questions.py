@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tellapart.data_builders.questions.reader import question_from_dict
+from tellapart.data_builders.questions.reader import made_id, question_from_dict
 from tellapart.data_builders.questions.records import Question, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text
@@ -65,8 +65,7 @@ def read_open_questions(source: Any, options: TableOptions | None = None) -> lis
     for row in records_by_role(open_table(source, schema, options), schema, ["question"]):
         if not (text := row.text("question")):
             raise InputError(f"{row.place}: the question is empty. Write it, or remove the row.")
-        made_ids[digest := question_digest(text, ())] += 1
-        made = digest if made_ids[digest] == 1 else f"{digest}-{made_ids[digest]}"
+        made = made_id(text, (), made_ids)
         answers = _answers(row, options.choice_separator)
         questions.append(OpenQuestion(row.text("id") or made, text, answers, row.text("context")))
     return questions

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -168,13 +168,8 @@ def _question(draft: Draft, right: list[int], seed: int, made_ids: Counter[str])
         if len(order) > MAX_CHOICES:
             raise InputError(f"{draft.place}: {len(order)} choices are over the limit of {MAX_CHOICES}. Remove some.")
     choices = tuple(texts[position] for position in order)
-    question_id = draft.id
-    if not question_id:
-        digest = question_digest(draft.question, choices)
-        made_ids[digest] += 1
-        question_id = digest if made_ids[digest] == 1 else f"{digest}-{made_ids[digest]}"
     return Question(
-        id=question_id,
+        id=draft.id or made_id(draft.question, choices, made_ids),
         question=draft.question,
         choices=choices,
         label=order.index(right[0]) if right else NO_LABEL,
@@ -183,6 +178,12 @@ def _question(draft: Draft, right: list[int], seed: int, made_ids: Counter[str])
         annotations=draft.annotations,
         also_right=tuple(sorted(map(order.index, right[1:]))),
     )
+
+
+def made_id(question: str, choices: Sequence[str], made: Counter[str]) -> str:
+    """A digest of the content, which is numbered if it has been `made` before."""
+    made[digest := question_digest(question, choices)] += 1
+    return digest if made[digest] == 1 else f"{digest}-{made[digest]}"
 
 
 def _shuffled(choice: str, question: str, seed: int) -> tuple[bool, str]:

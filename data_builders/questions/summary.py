@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from string import ascii_uppercase
 
 from tellapart.data_builders.questions.answers import ANSWER_FORMATS
-from tellapart.data_builders.questions.layouts import HTML_ENTITY
+from tellapart.data_builders.questions.drafts import without_entities
 from tellapart.data_builders.questions.reader import Quiz
 from tellapart.data_builders.questions.records import NO_LABEL, normalise_text, question_digest
 from tellapart.storage.tables.cells import excerpt
@@ -41,7 +41,7 @@ def log_summary(quiz: Quiz) -> None:
     with_repeats = [index for index, item in enumerate(questions) if _repeats(map(str.casefold, item.choices))]
     _warn(quiz, "Questions with a repeated choice", with_repeats)
     texts = (" ".join([item.question, *item.choices]) for item in questions)
-    _warn(quiz, "Questions with HTML entities", [at for at, text in enumerate(texts) if HTML_ENTITY.search(text)])
+    _warn(quiz, "Questions with HTML entities", [at for at, text in enumerate(texts) if without_entities(text) != text])
 
 
 def _log_answers(quiz: Quiz, labels: Counter[int], most_choices: int) -> None:
