@@ -1,6 +1,5 @@
 """How every command meets the terminal: results on standard output, the rest on standard error, bad input as exit 2."""
 
-import argparse
 import ctypes
 import gc
 import logging
@@ -20,11 +19,11 @@ from tellapart.storage.progress import is_main_process
 logger = logging.getLogger("tellapart")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# At the default of 700, Python walks every imported module and every row again and again.
+# At the default of 700, Python walks every module and row again and again: 0.7 s more just to import the trainer.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def run_command(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> int:
+def run_command(command: Callable[[], None]) -> int:
     handler, level = _StandardError(), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
@@ -40,7 +39,7 @@ def run_command(command: Callable[[argparse.Namespace], None], args: argparse.Na
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # What libraries tell their callers, users cannot act on.
             warnings.showwarning = _show_warning
-            command(args)
+            command()
         sys.stdout.flush()
     except InputError as error:
         logger.error(str(error))
@@ -64,7 +63,10 @@ def run_command(command: Callable[[argparse.Namespace], None], args: argparse.Na
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each large tensor's pages and faults them in again, which costs a CPU run a fifth of its time."""
+    """glibc returns each large tensor's pages and faults them in again, which costs a CPU run a sixth of its time.
+
+    Neither Python nor torch has a call for this, and glibc reads its variables only as the process starts.
+    """
     if platform.libc_ver()[0] == "glibc":
         for option in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, 2**30)

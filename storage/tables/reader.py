@@ -19,6 +19,11 @@ from tellapart.storage.tables.workbooks import read_sheets
 logger = logging.getLogger(__name__)
 
 PYTHON_ROWS = "the given rows"
+GRAPH_ROLES = ("head", "relation", "tail", "weight", "sentence", "citation", "id", "name", "aliases", "description")
+QUESTION_ROLES = ("question", "choices", "answer", "incorrect", "id", "context", "explanation")
+OPEN_ROLES = ("question", "answers", "id", "context")
+TEXT_ROLES = ("term", "definition", "context")  # A dictionary's, and a corpus's.
+_ROLES = tuple(dict.fromkeys((*QUESTION_ROLES, *OPEN_ROLES, *GRAPH_ROLES, *TEXT_ROLES)))
 _MOST_TITLE_ROWS = 50
 Numbered = Iterable[tuple[int, Any]]
 
@@ -36,6 +41,15 @@ class TableOptions:
     answer_format: str | None = None
     choice_separator: str | None = None
     shuffle_seed: int = 0
+
+    def __post_init__(self) -> None:
+        # Each table passes over the roles of the others, so a mistyped role can only be caught here.
+        if unknown := [role for role in self.columns if role not in _ROLES]:
+            raise InputError(f'--columns has no role "{unknown[0]}". The roles are {", ".join(_ROLES)}.')
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"--separator {self.separator!r} cannot separate cells. Give one character, such as tab.")
+        if (self.header_row or 0) < 0:
+            raise InputError("--header-row counts from 1. Give 0 for a table with no header.")
 
 
 @dataclass(frozen=True)

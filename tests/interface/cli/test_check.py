@@ -69,7 +69,7 @@ def test_columns_are_mapped_by_name(check):
         "--columns",
         "question=Frage,choices=Eins,Zwei",
         "--columns",
-        "correct=Lösung",
+        "answer=Lösung",
         "--answer-format",
         "from-1",
     ]

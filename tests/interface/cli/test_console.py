@@ -22,7 +22,7 @@ def test_check_prints_control_characters_as_escapes_that_json_reads_back(tmp_pat
 
 
 def test_no_command_or_argument_can_steer_the_terminal(capsys):
-    assert run_command(lambda _: print(f"a{STEERING}\tb"), None) == 0
+    assert run_command(lambda: print(f"a{STEERING}\tb")) == 0
     assert capsys.readouterr().out == "a\\x1b\\u007f\\u009b\\u202e\\u2067\\u200f\tb\n"
     with pytest.raises(SystemExit):
         run_cli(capsys, "check", "quiz.csv", f"other{STEERING}.csv")
@@ -30,16 +30,16 @@ def test_no_command_or_argument_can_steer_the_terminal(capsys):
 
 
 def test_a_librarys_notice_to_its_callers_is_not_shown(capsys):
-    run_command(lambda _: warnings.warn("Use the new name.", FutureWarning, stacklevel=1), None)
+    run_command(lambda: warnings.warn("Use the new name.", FutureWarning, stacklevel=1))
     assert not capsys.readouterr().err
 
 
 def test_a_logged_line_does_not_bring_out_the_bar_of_a_short_step(capsys):
-    def command(_):
+    def command():
         for _ in progress("Scoring", range(1)):
             logging.getLogger("tellapart").info("A note.")
 
-    run_command(command, None)
+    run_command(command)
     assert capsys.readouterr().err == "A note.\n"
 
 

@@ -110,9 +110,9 @@ def test_every_grid_runs_and_its_rows_differ(name, dataset, world, backbone, tmp
 @pytest.mark.parametrize("recipe", [name for name in shipped("recipes") if "build" in read_recipe(name)])
 def test_a_recipes_commands_parse_and_fit_together(recipe):
     graph, build = (_parse(shlex.split(read_recipe(recipe)[name])[1:]) for name in ("graph", "build"))
-    assert build.graph == graph.out and build.benchmark.removesuffix("-inhouse") in recipe
-    assert bool(build.oracle) == recipe.endswith("-facts")
-    assert graph.node_vectors or not read_recipe(recipe).get("use_node_vectors")
+    assert build["graph"] == graph["out"] and build["benchmark"].removesuffix("-inhouse") in recipe
+    assert ("oracle" in build) == recipe.endswith("-facts")
+    assert "node_vectors" in graph or not read_recipe(recipe).get("use_node_vectors")
 
 
 def test_a_recipe_warns_of_a_dataset_that_was_built_otherwise(dataset, backbone, caplog):
