@@ -59,6 +59,7 @@ _SAMPLE_ROWS = 10_000
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _ID_SPACE = re.compile(r"_ID\((\w+)\)")
 _DATE = re.compile(r"(?<!\w)[12]\d{3}(?!\d)|\d[/:.-]\d|^(present|now)$")
+_KIND = re.compile(r"r?(is|was)an?|(r|is|has|rdfs?)?(an?)?(sub)?(type|kind|class|category|instance)(of)?")
 DIRECTIONS = {"directed", "undirected", "mutual"}
 _CONCEPTNET_KEYS = {prefix + name.lower() for name in ORIGINAL_RELATIONS for prefix in ("", "r")}
 
@@ -339,19 +340,23 @@ def _check_first_row(
 
 
 def _stands_apart(sample: list[Row], found: dict[str, list[int]], has_header_word: bool) -> bool:
-    """A header holds no number, and no row below it has its relation."""
-    first, *below = sample
-    cells = {role: _values([first], positions[0]) for role, positions in found.items()}
-    if any(_NUMBER.fullmatch(cell) for cell in chain(*cells.values())):
+    """A header has no number for a head, relation or tail, and no row below it has its relation."""
+    head, relation, tail = _fact(sample[0], found)
+    if any(map(_NUMBER.fullmatch, (head, relation, tail))):
         return False
-    relations = Counter(cell for row in below for at in found.get("relation", ()) for cell in _values([row], at))
-    if cells.get("relation", set()) & relations.keys():
+    below, ends = [_fact(row, found) for row in sample[1:]], {head, tail} - {""}
+    relations = Counter(it for _, it, _ in below if it)
+    if relation in relations:
         return False
-    nodes = {cell for role in ("head", "tail") for at in found.get(role, ()) for cell in _values(below, at)}
-    is_joined = any(cells.get(role, set()) & nodes for role in ("head", "tail"))
+    # A header names the kinds of things in its columns, so `flu, is a, disease` does not join it to the facts.
+    is_joined = any(start in ends or (end in ends and not _KIND.fullmatch(header_key(it))) for start, it, end in below)
     # A header's words can be nodes too, as in `drug, effect, disease`. Then it shows where other relations repeat.
     others_repeat = 10 * (1 + sum(count == 1 for count in relations.values())) < relations.total()
     return not is_joined or has_header_word or others_repeat
+
+
+def _fact(row: Row, found: dict[str, list[int]]) -> list[str]:
+    return ["".join(_values([row], found[role][0])) if role in found else "" for role in _ROLES[:3]]
 
 
 def _check_id_spaces(sample: list[Row], row: Row, head: int, tail: int, place: str) -> None:

@@ -128,6 +128,7 @@ def test_header_like_words_among_the_facts_are_not_a_header(saved):
         ("Entity,Relation,Entity", ROWS),
         ("animal,habit,honey", ROWS * 4),
         ("von,Art,nach,Gewicht", ROWS.replace("\n", ",2\n")),
+        ("Kopf,Beziehung,Ziel,2020", ROWS.replace("\n", ",2\n")),
     ],
     ids=lambda _: "",
 )
@@ -140,11 +141,20 @@ def test_a_first_row_that_could_be_a_header_is_refused_until_a_flag_decides(save
     assert edges(read_triples(path, options=TableOptions(by_number, header_row=0)))[0] == tuple(header.split(",")[:3])
 
 
+@pytest.mark.parametrize("kind", ["is a", "IsA", "rdf:type", "instance of", "subClassOf"])
+def test_a_header_that_names_the_kinds_of_its_nodes_is_not_taken_for_a_fact(saved, kind):
+    rows = f"flu,causes,fever\nfever,{kind},finding\nflu,{kind},disease\ncold,causes,cough\n"
+    with pytest.raises(InputError, match="row 1.*could be a header or a fact"):
+        read_triples(saved(f"disease,symptom of,finding\n{rows}"))
+    assert len(read_triples(saved(rows)).heads) == 4
+
+
 @pytest.mark.parametrize(
     "rows",
     [
         "bee,makes,honey\nbear,eats,honey\nbear,eats,bee",
-        "bee,makes,honey,2\ncow,eats,hay,1",
+        "bee,makes,honey,2\nbear,eats,honey,1\nbear,eats,bee,1",
+        "bee,makes,honey\nbee,is a,insect\nhoney,is a,food",
         "0,1,2\nbee,makes,honey\ncow,eats,hay",
     ],
 )
