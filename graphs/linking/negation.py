@@ -12,9 +12,13 @@ ASKS = re.compile(r"\b(which|what|who|whom|whose|where|following|these|name|pick
 _HELPER = f"(?:{'|'.join(sorted(BE | HAVE | MODALS))})"
 # A `clause` cue denies its clause and the words after it, a `verdict` only its clause, and any other only those words.
 _CUE = re.compile(
-    r"(?=[acdefilnuw])"  # The cues' first letters, tested first for speed: the linker searches every text.
-    r"(?:(?P<clause>n['’]t|\b(?<!\w-)(?:not|never|cannot|neither|nor)(?!-\w)|no(?:(?<=ha[sd] no)|(?<=have no)))"
-    r"|\b(?:(?P<verdict>except|unlikely|least\s+likely|(?<!true or )(?:false|incorrect|untrue)"  # Not "false teeth".
+    r"(?=[acdefhilnsuw])"  # The cues' first letters, tested first for speed: the linker searches every text.
+    r"(?:(?P<clause>n['’]t|\b(?<!\w-)(?:not|never|cannot|neither|nor|no\s+longer"
+    r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)nt"
+    r"|no(?<=\w no)(?<!there is no)(?<!there are no)(?<!was no)(?<!were no)(?<!with no)"
+    r"(?! (?:matter|one|more|less|fewer)\b))(?!-\w))"
+    r"|\b(?:(?P<verdict>except|unlikely|least\s+likely|(?:fail(?:s|ed)?|unable)\s+to"
+    r"|(?<!true or )(?:false|incorrect|untrue)"  # Not "false teeth".
     r"(?!-|\s+(?!(?:about|of|for|in|with|when|as|among|regarding|concerning|according)\b|statement|claim|answer)\w))"
     r"|no|nothing|without|den(?:y|ies|ied|ying)|lack(?:s|ed|ing)?|absent|absence\s+of|negative\s+for|free\s+of|non))"
     r"\b(?!\s+(?:only|just|doubt)\b|\.\s*\d)",
@@ -40,8 +44,9 @@ _WORDS_DENIED = 6
 _MARK = "\0"  # Stands for a cue that denies its clause.
 _ABBREVIATION = re.compile(r"(?:\b[A-Z][a-z]{0,2}\. |[.!?] (?=[a-z]))(?![Ww]h|[Hh]ow)")
 _ASIDE = regex.compile(
-    r", (?:if|though|although)\b[^,]*,|, (?:which|who|whose)\b(?:[^,]*,(?=.*\bwh)|(?<=^[Ww]h.*)[^,]*)"
-    r"|\([^()]*\)|[\"“][^\"“” ]+ [^\"“”]+[\"”]"
+    r", (?:which|who|whose)\b(?:[^,]*,(?=.*\bwh)|(?<=^[Ww]h.*)[^,]*)"
+    rf"|, [^,]*,(?= (?:{_HELPER}\b|\w* ?{_MARK}))"  # "Which team, according to the graph, does not own it?"
+    r"|^(?:If|When) [^,]*?(?=\bwh)|\([^()]*\)|[\"“][^\"“” ]+ [^\"“”]+[\"”]"
 )
 _CLAUSE_END = re.compile(
     r"[,;]|\b(?:if|when|because|since|but|so|while|although|though|unless|after|before)\b"

@@ -25,9 +25,9 @@ from tellapart.data_builders.rows import questions_of
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import score_open
 from tellapart.graphs.encoder import load_encoder
+from tellapart.graphs.linking.negation import Denials
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
-from tellapart.inference.reasons.asking import denies
 from tellapart.storage.errors import InputError
 from tellapart.storage.progress import progress
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
@@ -71,7 +71,8 @@ class PathTask(Task):
         add_near_words(lexicon, _whole_words(recipe.run.backbone), load_encoder(recipe.run.backbone))
         real, held_out = _set_aside([*sources.questions, *_as_open(dataset)])
         # A path to the answer of "which is not" would teach the opposite of what the words mean.
-        labelled = label_questions(graph, [it for it in real if not (it.answers and denies(it.question))])
+        # A lost example costs little, so a negation anywhere in the question counts.
+        labelled = label_questions(graph, [it for it in real if not (it.answers and Denials(it.question).exist)])
         _report(real, labelled)
 
         count = _LEAST_QUESTIONS + _QUESTIONS_PER_RELATION * len(walker.relations)
@@ -137,7 +138,7 @@ def _as_open(dataset: DatasetFolder) -> list[OpenQuestion]:
     if "train" not in dataset.stored_splits:
         return []
     questions = questions_of(table_of(dataset.split("train")))
-    questions = [it for it in questions if not (denies(it.question) or it.id.startswith(GENERATED_ID))]
+    questions = [it for it in questions if not (Denials(it.question).exist or it.id.startswith(GENERATED_ID))]
     return [OpenQuestion(it.id, it.question, (it.choices[it.label],)) for it in questions if it.label >= 0]
 
 

@@ -26,6 +26,13 @@ DENYING = [
     "What did Quill, Rusk and Sarn not write?",
     "Name a river that is not in Spain.",
     "Owls do not eat",
+    "Which of these, according to the graph, does not own Avrel?",
+    "Of these teams, which, if any, won't own Avrel?",
+    "Which team, in 2020, did Ada not join?",
+    "Who no longer owns Avrel?",
+    "Who fails to own Avrel?",
+    "Who doesnt own Avrel?",
+    "Who owns no part of Avrel?",
 ]
 PLAIN = [
     "",
@@ -49,6 +56,10 @@ PLAIN = [
     "Who runs the not-for-profit clinic?",
     "Where are false teeth kept?",
     "Which knot is notable?",
+    "If it isn't raining where does Ada go?",
+    "What holds no more than ten people?",
+    "Which river, not counting canals, is the longest?",
+    "Who pays if Avrel fails to open?",
     "Where do you go without a ticket?",
 ]
 
