@@ -1,11 +1,13 @@
 """The model and processor that a run starts from."""
 
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from torch import nn
 from transformers import AutoTokenizer
 
@@ -17,11 +19,12 @@ from tellapart.modeling.saving import Origin
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import NodeVectors
 from tellapart.trainers.loop.backbone_settings import in_lowest_layers
-from tellapart.trainers.loop.input_lengths import fitting_length
 from tellapart.trainers.recipes.recipe import Recipe
 from tellapart.trainers.tasks.task import Task
 
 logger = logging.getLogger(__name__)
+
+_LENGTH_STEP = 32
 
 
 def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
@@ -61,6 +64,12 @@ def with_fitting_length(task: Task, start: ModelFolder | None) -> Recipe:
     if length > processor.max_length:
         logger.info(f"The longest input has {max(lengths):,} tokens, so max_length is {length}.")
     return replace(recipe, fields={**recipe.fields, "max_length": length})
+
+
+def fitting_length(lengths: Sequence[int], least: int) -> int:
+    """Room for the longest input, unless it is so far beyond the others that its batch would fill the memory."""
+    wanted = min(max(lengths), 2 * np.percentile(lengths, 99, method="lower"))
+    return max(least, _LENGTH_STEP * math.ceil(wanted / _LENGTH_STEP))
 
 
 def check_backbone(recipe: Recipe) -> None:

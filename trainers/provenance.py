@@ -20,7 +20,7 @@ from tellapart.trainers.tasks.task import Task
 # Fields that say how a run is carried out or reported, not what it learns. They may change between its starts.
 _OPERATIONAL = (
     *("per_device_", "gradient_accumulation_steps", "activation_checkpointing", "gradient_checkpointing"),
-    *("bf16", "fp16", "tf32", "int8_frozen_layers", "use_cpu", "torch_compile", "ddp_", "dataloader_"),
+    *("bf16", "fp16", "tf32", "use_cpu", "torch_compile", "ddp_", "dataloader_"),
     *("log_", "logging_", "report_to", "run_name", "project", "disable_tqdm"),
     *("save_steps", "save_minutes", "save_total_limit", "push_to_hub", "hub_"),
 )

@@ -16,8 +16,7 @@ from tellapart.storage.outputs import only_writer
 from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.arguments import TellapartArguments
-from tellapart.trainers.cpace.staged_recipe import STAGED, StagedRecipe, make_staged_recipe
-from tellapart.trainers.cpace.staged_run import run_stages, stages_identity
+from tellapart.trainers.cpace import STAGED, StagedRecipe, make_staged_recipe, run_stages, stages_identity
 from tellapart.trainers.provenance import command_line, defining_fields
 from tellapart.trainers.publishing import check_before_training, push_after_training
 from tellapart.trainers.recipes.flags import flags_of

@@ -7,9 +7,9 @@ from transformers import AutoTokenizer, TrainingArguments
 
 from support.running import QUICK, run_cli
 from tellapart import ChoiceTrainer, InputError, ReaderModel, ReaderProcessor, TellapartArguments, train
+from tellapart.trainers.arguments import IN_A_RECIPE
 from tellapart.trainers.recipes.recipe import make_recipe, read_recipe
 from tellapart.trainers.schedule import make_arguments
-from tellapart.trainers.stock_fields import IN_A_RECIPE
 
 # The stock loop or ours reads each of these. A name that ends in _ stands for all that start so.
 ACTING = """

@@ -129,15 +129,11 @@ def test_lora_with_checkpointing_trains_the_graph_layers_and_merges(run, world, 
     torch.testing.assert_close(torch.tensor(outside), logits_of(adapted, rows), atol=1e-5, rtol=1e-4)
 
 
-def test_lora_skips_frozen_layers_and_int8_rounds_no_stored_weight(run, backbone, monkeypatch):
-    monkeypatch.setattr("tellapart.trainers.loop.base_trainer.is_fast_at_int8", lambda _: True)
-    fields = {"recipe": "reader-small", "lora_rank": 2, "freeze_layers": 1, "optimizer": "radam"}
-    exact, rounded = (weights_of(run(str(it), int8_frozen_layers=it, **fields)) for it in (False, True))
+def test_lora_skips_frozen_layers(run, backbone):
+    trained = weights_of(run("out", recipe="reader-small", lora_rank=2, freeze_layers=1, optimizer="radam"))
     start = {f"backbone.{name}": it for name, it in weights_of(backbone()).items()}
     lower, upper = (f"backbone.encoder.layer.{it}.attention.self.query.weight" for it in (0, 1))
-    assert torch.equal(rounded[lower], start[lower])
-    steps = [it[upper] - start[upper] for it in (exact, rounded)]
-    assert 0 < (steps[0] - steps[1]).norm() / steps[0].norm() < 0.5
+    assert torch.equal(trained[lower], start[lower]) and not torch.equal(trained[upper], start[upper])
 
 
 def test_lora_with_every_layer_frozen_warns(run, caplog):

@@ -1,5 +1,6 @@
 """What every trainer here adds to the stock one."""
 
+import copy
 import logging
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -8,24 +9,24 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PrinterCallback, ProgressCallback, TrainerState, TrainingArguments
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerState, TrainingArguments
 
-from tellapart.inference.int8_layers import is_fast_at_int8
+from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.inference.batching import measure_rows
 from tellapart.modeling.choice_scoring import mean_over_labelled
 from tellapart.storage.errors import InputError
-from tellapart.trainers import publishing
-from tellapart.trainers.arguments import TellapartArguments
+from tellapart.trainers.arguments import Only, TellapartArguments, refuse_unusable
+from tellapart.trainers.exporting import exported_in
 from tellapart.trainers.loop import checkpoints
-from tellapart.trainers.loop.backbone_settings import in_backbone, prepare_backbone
+from tellapart.trainers.loop.backbone_settings import in_backbone, prepare_backbone, saving_cpu_time
 from tellapart.trainers.loop.callbacks import FreezeEncoder, Progress, SaveAndStop, validation_scores
-from tellapart.trainers.loop.cpu_savings import frozen_in_int8, saving_cpu_time
-from tellapart.trainers.loop.input_lengths import warn_of_cuts
-from tellapart.trainers.loop.optimizers import optimizer_and_settings, parameter_groups
 from tellapart.trainers.loop.stock_internals import PatchedTrainer
-from tellapart.trainers.stock_fields import Only, refuse_unusable
-from tellapart.trainers.trainer_export import save_trainer
+from tellapart.trainers.publishing import Destination, check_before_training
 
 logger = logging.getLogger(__name__)
+
+# With these settings, an optimizer replaces the groups of parameters, and with them the two learning rates.
+_OWN_GROUPS = {"params", "model", "optimizer_dict"}
 
 
 class TellapartTrainer(PatchedTrainer):
@@ -66,10 +67,6 @@ class TellapartTrainer(PatchedTrainer):
             self.add_callback(callback)
 
     @property
-    def effective_batch_size(self) -> int:
-        return self.args.effective_batch_size
-
-    @property
     def precision(self) -> str:
         return "fp32" if self.accelerator.mixed_precision == "no" else self.accelerator.mixed_precision
 
@@ -82,7 +79,7 @@ class TellapartTrainer(PatchedTrainer):
         last = checkpoints.last_checkpoint(folder)
         logger.info(
             f"world size {self.args.world_size}, device {self.args.device}, {self.precision}, "
-            f"effective batch {self.effective_batch_size} ({self.args.train_batch_size} at a time on each device)"
+            f"effective batch {self.args.effective_batch_size} ({self.args.train_batch_size} at a time on each device)"
         )
         if last and last.is_unscored and self.args.eval_strategy != "no":
             with self._saving_time():
@@ -106,7 +103,7 @@ class TellapartTrainer(PatchedTrainer):
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if hasattr(self.processing_class, "whole_lengths"):  # The first release's stored code has none.
-            warn_of_cuts(self.processing_class, self.train_dataset)
+            _warn_of_cuts(self.processing_class, self.train_dataset)
         self._saved_step = None
         try:
             with self._saving_time():
@@ -118,14 +115,9 @@ class TellapartTrainer(PatchedTrainer):
         return output
 
     def _saving_time(self) -> AbstractContextManager[None]:
-        if self.args.device.type != "cpu" or self.args.torch_compile:
+        if self.args.device.type != "cpu" or self.args.torch_compile or self.precision != "bf16":
             return nullcontext()
-        if self.precision == "bf16":
-            return saving_cpu_time(self.model, getattr(self.processing_class, "max_length", None))
-        if self.args.int8_frozen_layers and self.precision == "fp32" and is_fast_at_int8(self.args.device):
-            logger.info("The frozen layers multiply in int8.")
-            return frozen_in_int8(self.model)
-        return nullcontext()
+        return saving_cpu_time(self.model, getattr(self.processing_class, "max_length", None))
 
     def push_to_hub(
         self,
@@ -139,19 +131,27 @@ class TellapartTrainer(PatchedTrainer):
     ) -> str | None:
         """Push what `tellapart push` would. Every process must call it, and the main one gets the address."""
         given = {"hub_token": token, "hub_revision": revision, "hub_private_repo": private}
-        return publishing.push_trainer(self, given, dataset_folder, without_graph, commit_message)
+        out, dataset = Path(self.args.output_dir), self._dataset_to_push(dataset_folder)
+        destination = Destination(vars(self.args) | {name: it for name, it in given.items() if it is not None}, out)
+        with exported_in(out, self, dataset) as folder:
+            return destination.push(folder, without_graph, commit_message) if self.is_world_process_zero() else None
 
-    def _export_into(self, out: Path) -> bool:
-        return save_trainer(self, out)
+    def init_hf_repo(self, *_: Any, **__: Any) -> None:  # The stock one would create a public repository.
+        check_before_training(vars(self.args), self._dataset_to_push().manifest, Path(self.args.output_dir))
 
-    def init_hf_repo(self, *_: Any, **__: Any) -> None:
-        publishing.check_trainer(self)  # The stock one would create a public repository.
+    def _dataset_to_push(self, given: str | Path | None = None) -> DatasetFolder:
+        if not (name := given or self.dataset_folder):
+            raise InputError(
+                "A pushed model holds the graph, settings and credit of its dataset, which this trainer was not told. "
+                "Give it dataset_folder=DIR."
+            )
+        return DatasetFolder(name)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             model = model or self.model
-            chosen, settings = self.optimizer_cls_and_kwargs or optimizer_and_settings(model, self.args)
-            self.optimizer = chosen(parameter_groups(model, self.args), **settings)
+            chosen, settings = self.optimizer_cls_and_kwargs or _optimizer_and_settings(model, self.args)
+            self.optimizer = chosen(_parameter_groups(model, self.args), **settings)
         return self.optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> Any:
@@ -189,3 +189,41 @@ def _smoothing_term(logits: Tensor, labels: Tensor) -> Tensor:
     real = logits > torch.finfo(torch.float32).min
     right = logits.gather(-1, labels.clamp(min=0)[..., None]).squeeze(-1)
     return mean_over_labelled(right - (logits * real).sum(-1) / real.sum(-1), labels)
+
+
+def _warn_of_cuts(processor: Any, rows: Any) -> None:
+    lengths, limit = measure_rows(processor.whole_lengths, rows), processor.max_length
+    if cut := sum(length > limit for length in lengths):
+        more = min(max(lengths), processor.token_limit)
+        advice = f"--max_length {more} keeps more." if more > limit else "The backbone reads no more than that."
+        logger.warning(
+            f"{cut:,} of the {len(lengths):,} training examples are cut to fit {limit} tokens (the longest has "
+            f"{max(lengths):,}). Each loses knowledge first, then the start of its passage or question. {advice}"
+        )
+
+
+def _parameter_groups(model: nn.Module, args: TellapartArguments) -> list[dict[str, Any]]:
+    groups = dict[tuple[float, float], list[nn.Parameter]]()
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            pretrained = in_backbone(name) and "lora_" not in name
+            rate = args.learning_rate if pretrained else args.new_layers_learning_rate
+            groups.setdefault((rate, args.weight_decay * (parameter.ndim > 1)), []).append(parameter)
+    return [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+
+
+def _optimizer_and_settings(model: nn.Module, args: TellapartArguments) -> tuple[Any, dict[str, Any]]:
+    """The class that `optimizer` or `optim` names, and its keyword arguments."""
+    name, plain = args.optim.value, copy.copy(args)
+    plain.optim_args = None
+    try:
+        (chosen, settings), (_, without) = (Trainer.get_optimizer_cls_and_kwargs(it, model) for it in (args, plain))
+    except (ImportError, ValueError) as error:
+        raise InputError(f"optim {name} cannot be used: {' '.join(str(error).split())}") from error
+    if _OWN_GROUPS & settings.keys():
+        raise InputError(f"optim {name} cannot give the new layers their own learning rate. Give another.")
+    if args.optim_args and settings == without:
+        raise InputError(f'optim {name} takes nothing from optim_args "{args.optim_args}". Leave it out.')
+    if args.optimizer == "radam":
+        return torch.optim.RAdam, {"betas": settings["betas"], "eps": settings["eps"], "decoupled_weight_decay": True}
+    return chosen, settings

@@ -23,16 +23,12 @@ class Checkpoint(NamedTuple):
     is_unscored: bool  # The evaluation that was due here never ended.
 
 
-def check_ours(folder: Path) -> None:
-    if folder.exists() and not (folder / _RUN).is_file() and any(it.name != STAGES for it in folder.glob("[!.]*")):
-        raise InputError(f"{folder} holds files that tellapart did not write. Give --out a new or empty folder.")
-
-
 def claim_folder(out: Path, run: Mapping[str, Any], write: bool, stages: bool = False) -> None:
     """Record the run (or CPACE's earlier `stages`) in `out`, or check that it is what was begun there."""
     folder = out / "checkpoints"
     record = folder / STAGES / _RUN if stages else folder / _RUN
-    check_ours(folder)
+    if folder.exists() and not (folder / _RUN).is_file() and any(it.name != STAGES for it in folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds files that tellapart did not write. Give --out a new or empty folder.")
     begun = read_progress(record) or None
     if not begun and folder_kind(out) and not intact_manifest(out, ModelManifest):
         set_aside(out, keep=[folder.name])  # Nothing shows whether this is the run that made it.

@@ -1,8 +1,10 @@
 """All use of the stock Trainer's private parts. After an upgrade of transformers, check this file."""
 
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import Sampler
@@ -13,8 +15,10 @@ from transformers.trainer_utils import rotate_checkpoints
 
 from tellapart.inference.batching import token_counts
 from tellapart.storage.outputs import writing
+from tellapart.trainers.exporting import save_trainer
 from tellapart.trainers.loop import checkpoints
-from tellapart.trainers.loop.sampler import LengthGroupedOrder
+
+_BATCHES_PER_POOL = 32
 
 
 class PatchedTrainer(Trainer):
@@ -28,14 +32,10 @@ class PatchedTrainer(Trainer):
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Write a folder that tellapart's commands can use, and `from_pretrained` too."""
-        if _internal_call or not self._export_into(Path(output_dir or self.args.output_dir)):
+        if _internal_call or not save_trainer(self, Path(output_dir or self.args.output_dir)):
             super().save_model(output_dir, _internal_call)
         elif self.args.push_to_hub:
             self.push_to_hub("Model save")
-
-    def _export_into(self, out: Path) -> bool:
-        """Whether nothing is left for the stock `save_model` to write."""
-        raise NotImplementedError
 
     def _load_weights(self, checkpoint: Path) -> None:
         self._load_from_checkpoint(str(checkpoint))
@@ -106,3 +106,30 @@ class PatchedTrainer(Trainer):
                 if isinstance(it, ExportableState):
                     self.state.stateful_callbacks[type(it).__name__] = it.state()
             self.state.save_to_json(str(path / TRAINER_STATE_NAME))
+
+
+class LengthGroupedOrder(Sampler[int]):
+    """Random batches of examples of like length, which need little padding.
+
+    The order depends on the seed, the epoch and the effective batch alone. So it is the same after a resume, and
+    however that batch is shared among processes and accumulation steps.
+    """
+
+    def __init__(self, lengths: Sequence[int], batch_size: int, seed: int, current_epoch: Callable[[], int]) -> None:
+        self._lengths = np.asarray(lengths)
+        self._batch_size = batch_size
+        self._seed = seed
+        self._current_epoch = current_epoch
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def __iter__(self) -> Iterator[int]:
+        random = np.random.default_rng([self._seed, self._current_epoch()])
+        order = random.permutation(len(self))
+        order, remainder = np.split(order, [len(order) - len(order) % self._batch_size])
+        # In a small dataset, pools stay small too: sorting it whole would repeat the same batches every epoch.
+        pool_size = self._batch_size * min(_BATCHES_PER_POOL, max(len(order) // self._batch_size // 8, 1))
+        pools = np.arange(len(order)) // pool_size
+        batches = order[np.lexsort((self._lengths[order], pools))].reshape(-1, self._batch_size)
+        return iter(np.concatenate([random.permutation(batches).ravel(), remainder]).tolist())

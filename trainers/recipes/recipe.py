@@ -22,9 +22,8 @@ from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.modeling.backbone import BackboneConfig
 from tellapart.modeling.kinds import KINDS, ModelKind
 from tellapart.storage.errors import InputError
-from tellapart.trainers.arguments import TellapartArguments
+from tellapart.trainers.arguments import IN_A_RECIPE, TellapartArguments, refuse_unusable, warn_of_idle
 from tellapart.trainers.recipes.flags import parse_overrides
-from tellapart.trainers.stock_fields import IN_A_RECIPE, refuse_unusable, warn_of_idle
 
 logger = logging.getLogger(__name__)
 

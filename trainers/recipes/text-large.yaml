@@ -6,4 +6,3 @@ num_train_epochs: 2
 freeze_layers: 8
 lora_rank: 16
 new_layers_learning_rate: 1e-4  # LoRA's too. Twice this rate, with half the batch, was unstable.
-int8_frozen_layers: true  # It acts only on a CPU without bf16.

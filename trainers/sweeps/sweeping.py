@@ -21,7 +21,7 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, read_json, read_progress, write_json
 from tellapart.storage.outputs import MANIFEST, only_writer
 from tellapart.storage.tables.reader import TableOptions
-from tellapart.trainers.cpace.staged_recipe import STAGED
+from tellapart.trainers.cpace import STAGED
 from tellapart.trainers.provenance import command_line, is_defining
 from tellapart.trainers.recipes.flags import runnable_command
 from tellapart.trainers.recipes.recipe import known_fields, read_recipe, split_notes, warn_of_other_data

@@ -30,10 +30,10 @@ from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.storage.errors import InputError
 from tellapart.storage.progress import progress
+from tellapart.trainers.arguments import Only
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.new_model import check_backbone
 from tellapart.trainers.recipes.recipe import Recipe
-from tellapart.trainers.stock_fields import Only
 from tellapart.trainers.tasks.task import Sources, Task, sample_rows
 
 logger = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from tellapart.trainers.arguments import Only
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
-from tellapart.trainers.stock_fields import Only
 
 _EITHER_STAGE = {
     "withhold_knowledge": Only(
@@ -34,7 +34,6 @@ class GeneratorTrainer(TellapartTrainer):
     """Trains a generator on dataset rows that also have a `target`, and perhaps the number of a `prompt`."""
 
     limits = _EITHER_STAGE | {
-        "int8_frozen_layers": Only((False,), "It needs an encoder. In a CPACE run, give --reader.int8_frozen_layers."),
         "neftune_noise_alpha": Only(
             (None,), "It would not reach the generator's embeddings. In a CPACE run, give --reader.neftune_noise_alpha."
         ),

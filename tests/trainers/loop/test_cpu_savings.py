@@ -1,7 +1,7 @@
 import torch
 
 from tellapart import ReaderModel
-from tellapart.trainers.loop.cpu_savings import saving_cpu_time
+from tellapart.trainers.loop.backbone_settings import saving_cpu_time
 
 
 def test_frozen_layers_give_what_autocast_would_and_the_model_is_left_as_it_was(backbone):

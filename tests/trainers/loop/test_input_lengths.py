@@ -7,7 +7,7 @@ from support.running import QUICK
 from tellapart import GeneratorProcessor, QuestionsBuilder, ReaderProcessor, RecognizerProcessor, predict, train
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.trainers.loop.input_lengths import fitting_length
+from tellapart.trainers.new_model import fitting_length
 from tellapart.trainers.recipes.recipe import read_recipe
 
 

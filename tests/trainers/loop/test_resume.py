@@ -44,7 +44,7 @@ def commands(world, backbone, tmp_path_factory):
         ("tellapart.trainers.loop.checkpoints", "mark_whole", 1, command("after-a-save")),
         ("tellapart.trainers.loop.checkpoints", "mark_whole", 1, command("smaller")),
         ("transformers:Trainer", "_save_optimizer_and_scheduler", 2, command("during-a-save")),
-        ("tellapart.trainers.cpace.staged_run", "run_recipe", 2, command("between-stages")),
+        ("tellapart.trainers.cpace", "run_recipe", 2, command("between-stages")),
     ]
     done = subprocess.run([sys.executable, "-c", KILLER, json.dumps(kills)], capture_output=True, text=True)
     assert done.stdout.split() == [str(-signal.SIGKILL)] * len(kills), done.stderr[-3000:]

@@ -1,1 +1,0 @@
-"""CPACE's stages in one run. Private."""
