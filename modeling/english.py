@@ -1,6 +1,7 @@
 """Sentences, stems and small words. Stored models depend on them, and may not need spaCy, so they are plain rules."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from .names import normalise
@@ -22,6 +23,11 @@ def split_sentences(text: str, unbroken: re.Pattern[str] | None = None) -> list[
     ends = [it.start() for it in _SENTENCE_END.finditer(text) if it.start() not in inside]
     parts = (text[start:end].split() for start, end in pairwise([0, *ends, len(text)]))
     return [" ".join(words) for words in parts if words]
+
+
+def join_sentences(parts: Iterable[str]) -> str:
+    """One text, with a full stop after each part that lacks one."""
+    return " ".join(it if it.endswith((".", "?", "!")) else f"{it}." for it in parts if it)
 
 
 def plain_words(text: str) -> list[str]:

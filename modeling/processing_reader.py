@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .english import join_sentences
 from .row_processor import QUESTION_END, Row, RowProcessor, question_concepts, question_text
 from .statements import naming_first, statements_of
 from .token_layout import PairLayout, keep_end, length_mask, share_room
@@ -91,7 +92,7 @@ class ReaderProcessor(RowProcessor):
 
     def _texts(self, row: Row, index: int) -> list[str]:
         knowledge = [self._knowledge_text(row, column, index) for column in self.columns if column != "passages"]
-        passages = _as_sentences(row["passages"][index]) if "passages" in self.knowledge else ""
+        passages = join_sentences(row["passages"][index].splitlines()) if "passages" in self.knowledge else ""
         question = f" {question_text(row)}" if passages else question_text(row)
         # Byte-level tokenizers know a word best with the space before it.
         return [question, f" {row['choices'][index]}", passages, *(f" {text}" for text in knowledge if text)]
@@ -116,10 +117,6 @@ class ReaderProcessor(RowProcessor):
         if self.split_explanation:
             return statements_of(row[column], tuple(row["choices"]))[index]
         return " ".join(row[column].split())
-
-
-def _as_sentences(lines: str) -> str:
-    return " ".join(line if line.endswith((".", "?", "!")) else f"{line}." for line in lines.splitlines())
 
 
 def _label(row: Row) -> int:

@@ -9,13 +9,13 @@ from typing import Any
 from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.graphs.linking.keys import lemma_key
+from tellapart.modeling.english import ARTICLES
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.reader import TableOptions
 
 _NAMED_SETS = ("csqa", "commongen", "esnli")
 _WORD = re.compile(r"\w+")
-_ARTICLES = ("a", "an", "the")
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class MarkedText:
 
 def mark_concepts(text: str, concepts: Sequence[str], choices: Sequence[str] = (), id: str = "") -> MarkedText:
     """Find each concept wherever it stands, by lemma and past articles."""
-    words = [word for word in _WORD.finditer(text) if word[0].lower() not in _ARTICLES]
+    words = [word for word in _WORD.finditer(text) if word[0].lower() not in ARTICLES]
     lemmas, spans = [lemma_key(word[0].lower()) for word in words], []
     for concept in concepts:
-        wanted = [lemma_key(word) for word in _WORD.findall(concept.replace("_", " ").lower()) if word not in _ARTICLES]
+        wanted = [lemma_key(word) for word in _WORD.findall(concept.replace("_", " ").lower()) if word not in ARTICLES]
         starts = [start for start in range(len(words)) if wanted and lemmas[start : start + len(wanted)] == wanted]
         spans += [[words[start].start(), words[start + len(wanted) - 1].end()] for start in starts]
     return MarkedText(text, spans, list(concepts), tuple(choices), id)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields, source_name
 from tellapart.data_builders.questions.reader import question_from_dict, read_questions
 from tellapart.data_builders.questions.records import Question, normalise_text, question_digest, share_most_choices
+from tellapart.modeling.english import join_sentences
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.reader import TableOptions, read_table
 
@@ -122,8 +123,7 @@ def _own(source: Any, options: TableOptions | None) -> list[Question]:
 
 
 def _sentences(parts: Sequence[str]) -> str:
-    sentences = (" ".join(part.split()) for part in parts if part.strip())
-    return " ".join(it if it[-1] in ".!?" else f"{it}." for it in sentences)
+    return join_sentences(" ".join(part.split()) for part in parts)
 
 
 class _Finder:

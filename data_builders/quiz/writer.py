@@ -10,6 +10,7 @@ from tellapart.data_builders.quiz import patterns
 from tellapart.data_builders.quiz.lexicon import GAP, Ends, Lexicon, RelationWords
 from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, article, inflect, plural, stated_by
 from tellapart.graphs.walking import Steps
+from tellapart.modeling.english import ARTICLES
 
 _TOPICS = ("\1", "\2")
 _FIELD = re.compile(r"\{(\w+)\}")
@@ -271,7 +272,7 @@ def _with_article(words: list[str]) -> list[str]:
     if words == ["same", "as"]:
         return ["the", *words]
     is_noun = Predicate("noun", " ".join(words[:-1]), inverse=True) in stated_by(" ".join(words))
-    return [article(words[0]), *words] if is_noun and words[0] not in ("a", "an", "the", "part") else words
+    return [article(words[0]), *words] if is_noun and words[0] not in (*ARTICLES, "part") else words
 
 
 def _has_passive(predicate: Predicate) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-_ARTICLES = frozenset({"a", "an", "the"})
+from tellapart.modeling.english import ARTICLES
 
 
 def lemma_key(key: str) -> str:
@@ -20,7 +20,7 @@ def lemma_key(key: str) -> str:
 def lemma_prefix(words: Sequence[str]) -> list[str]:
     """What the lemma key of a longer name that starts with these words starts with."""
     lemmas = lemma_table()
-    return [lemmas.get(word, word) for position, word in enumerate(words) if position == 0 or word not in _ARTICLES]
+    return [lemmas.get(word, word) for position, word in enumerate(words) if position == 0 or word not in ARTICLES]
 
 
 def singular_key(key: str) -> str:
