@@ -56,7 +56,7 @@ def without_synonyms(terms: Sequence[Term], work: Path) -> KnowledgeGraph:
 
 def linkers(graph: KnowledgeGraph) -> dict[str, KnowledgeGraph]:
     """One graph under each linker. The first is that of version 0.1, which stored graphs keep."""
-    return {"exact": graph._under(Linking()), "scored": graph._under(Linking(version=2)), "--link-encoder": graph}
+    return {"scored": graph._under(Linking(version=2)), "--link-encoder": graph}
 
 
 def synonyms(terms: Sequence[Term], work: Path) -> None:

@@ -1,14 +1,13 @@
 """A dataset's row: its columns, their types, and the checks that stored rows must pass."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Annotated, TypedDict, get_type_hints
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tellapart.modeling.names import word_relation
 from tellapart.storage.errors import InputError
+from tellapart.storage.migrations import migrated_rows
 
 
 class Fact(TypedDict):
@@ -55,21 +54,13 @@ PER_CHOICE = (
     *("nodes", "node_types", "edge_heads", "edge_tails", "edge_relations"),
     *("triples", "definitions", "facts", "passages"),
 )
-_ADDED_LATER = ("facts", "passages")
 
 
 def checked_rows(table: pa.Table, relations: Sequence[str], place: str) -> pa.Table:
     """A stored table as today's rows. `relations` are those of the graph that it was built from."""
-    if "context_digest" not in table.column_names:  # Without one, an older dataset holds out the rows that it did.
-        table = table.append_column("context_digest", pa.repeat("", len(table)))
-    if "also_right" not in table.column_names:
-        table = table.append_column("also_right", pa.array([[]] * len(table), SCHEMA.field("also_right").type))
-    if missing := [name for name in SCHEMA.names if name not in table.column_names and name not in _ADDED_LATER]:
+    table = migrated_rows(table, relations)
+    if missing := [name for name in SCHEMA.names if name not in table.column_names]:
         raise InputError(f'{place} has no column "{missing[0]}". Build the dataset again.')
-    if "facts" not in table.column_names:
-        table = table.append_column("facts", _facts_from_text(table, relations))
-    if "passages" not in table.column_names:
-        table = table.append_column("passages", pa.array([[""] * len(own) for own in table["choices"].to_pylist()]))
     try:
         table = table.select(SCHEMA.names).cast(SCHEMA)
     except pa.ArrowException as error:
@@ -83,24 +74,3 @@ def checked_rows(table: pa.Table, relations: Sequence[str], place: str) -> pa.Ta
                 f'{place}, row {position + 1}: "{name}" does not fit the choices. Build the dataset again.'
             )
     return table
-
-
-def _facts_from_text(table: pa.Table, relations: Sequence[str]) -> pa.Array:
-    """The first release stored facts only as text."""
-    facts = []
-    for texts, nodes in zip(table["triples"].to_pylist(), table["nodes"].to_pylist(), strict=True):
-        names = {name for own in nodes for name in own}
-        facts.append([[_read_fact(line, relations, names) for line in text.splitlines()] for text in texts])
-    return pa.array(facts, _FACTS)
-
-
-def _read_fact(line: str, relations: Sequence[str], names: Collection[str]) -> Fact:
-    """Where a name holds a relation's words, the reading whose ends are in `names` wins."""
-    readings = [
-        Fact(head=line[: match.start()], relation=relation, tail=line[match.start() + len(words) :])
-        for relation in relations
-        if (words := f" {word_relation(relation, with_prefix=True)} ") in line
-        for match in re.finditer(f"(?={re.escape(words)})", line)
-    ]
-    readings.sort(key=lambda it: ((it["head"] in names) + (it["tail"] in names), len(it["relation"])), reverse=True)
-    return readings[0] if readings else Fact(head=line, relation="", tail="")

@@ -17,7 +17,7 @@ from tellapart.data_builders.retrieval.facts import find_facts
 from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.linker import Mention, nodes_of
+from tellapart.graphs.linking.links import Mention, nodes_of
 from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.searching.fitting_paths import RelationFit
 from tellapart.graphs.searching.settings import RetrievalSettings

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.linker import nodes_of
+from tellapart.graphs.linking.links import nodes_of
 from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.scoring import predictions_of, probabilities_of

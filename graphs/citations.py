@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import NumberedGraph, sort_order
-from tellapart.graphs.arrays import Strings, load_array, save_array, save_strings
 from tellapart.graphs.sentences import without_repeats
 from tellapart.graphs.triples import Triples
+from tellapart.storage.arrays import Strings, load_array, save_array, save_strings
 from tellapart.storage.manifests import GraphManifest
 
 
@@ -47,7 +47,7 @@ class Citations:
 
     def __init__(self, folder: Path, manifest: GraphManifest) -> None:
         self.entries: NDArray[np.uint32] | None = None
-        self.texts: Strings | list[str] = [(manifest.file or "") if manifest.citation is None else manifest.citation]
+        self.texts: Strings | list[str] = [manifest.citation or ""]
         if (folder / "citations.entries.npy").is_file():
             self.entries, self.texts = load_array(folder, "citations.entries"), Strings(folder, "citations")
 

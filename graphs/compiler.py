@@ -21,7 +21,7 @@ from tellapart.graphs.writing import write_arrays, write_corpus
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import DamagedError, InputError
 from tellapart.storage.folders import CORRECTIONS, folder_kind, write_json, write_manifest
-from tellapart.storage.manifests import GraphManifest, Linking
+from tellapart.storage.manifests import GraphManifest
 from tellapart.storage.outputs import only_writer
 from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable, replacing_folder, restore_if_killed
 from tellapart.storage.tables.reader import TableOptions
@@ -96,12 +96,12 @@ def compile_graph(
             if corrections:
                 (kept := staging / CORRECTIONS).mkdir()
                 write_json(staging / RECORD, corrections.as_json())
-                fields = write_arrays(kept, whole, entries, bases, None, Linking())
+                fields = write_arrays(kept, whole, entries, bases, None, for_linking=False)
                 write_manifest(kept, GraphManifest(**fields, **origin, dictionary_credit=""))
                 bases, entries = [KnowledgeGraph(kept)], []
             manifest = GraphManifest(
                 corpus=write_corpus(staging, corpus and Path(corpus).name, passages, stored),
-                **write_arrays(staging, triples, entries, bases, origin["preset"], plan.linking),
+                **write_arrays(staging, triples, entries, bases, origin["preset"]),
                 **origin,
                 dictionary_credit=joined_credit([glossary.credit, *(it.manifest.dictionary_credit for it in stored)]),
                 retrieval_version=max((it.manifest.retrieval_version for it in stored), default=2),

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.graphs.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 from tellapart.graphs.linking.english import stop_words
 from tellapart.graphs.linking.keys import lemma_key, singular_key
 from tellapart.modeling.names import surface_key
+from tellapart.storage.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 
 Entry = tuple[str, str]
 """A term as it is written, and one of its definitions."""
@@ -54,9 +54,7 @@ class Definitions:
     def __init__(self, folder: Path) -> None:
         self._hashes = HashIndex(folder, "definitions.hashes")
         self._texts = Strings(folder, "definitions")
-        # The first release stored one sense for each term, and no case.
-        has_terms = (folder / "definitions.terms.offsets.npy").exists()
-        self._terms = Strings(folder, "definitions.terms") if has_terms else None
+        self._terms = Strings(folder, "definitions.terms")
 
     def senses(self, choice: str, whole_node: str = "", concept: str = "", concept_node: str = "") -> list[str]:
         """Lines of "term: definition", the commonest first, by CPACE's fall-backs: as written, lemma, last word.
@@ -65,9 +63,7 @@ class Definitions:
         """
         if not len(self._texts):
             return []
-        if not self._terms:
-            whole_node = concept_node = ""
-        for phrase in (choice, whole_node, self._head(choice), concept_node, concept, self._head(concept)):
+        for phrase in (choice, whole_node, _head(choice), concept_node, concept, _head(concept)):
             key = surface_key(phrase)
             for term in (key, singular_key(key), lemma_key(key)) if key else ():
                 if positions := self._hashes.find(term):
@@ -81,20 +77,13 @@ class Definitions:
 
     def entries(self) -> Iterator[tuple[int, str, str]]:
         """Each sense with the hash of its key. The term is empty where it is in lower case."""
-        terms = self._terms or [""] * len(self._texts)
-        return (entry for entry in zip(self._hashes, terms, self._texts, strict=True) if entry[2])
-
-    def _head(self, phrase: str) -> str:
-        """Its last word, unless that is one like the "at" of "yell at", which a dictionary takes for astatine."""
-        word = _last_word(phrase)
-        is_particle = len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words()
-        return "" if is_particle and self._terms else word  # A graph of the first release keeps its rows.
+        return (entry for entry in zip(self._hashes, self._terms, self._texts, strict=True) if entry[2])
 
     def _lines(self, key: str, positions: range, written: str) -> list[str]:
         return [f"{term if is_acronym(term) else key}: {text}" for term, text in self._senses(key, positions, written)]
 
     def _senses(self, key: str, positions: range, written: str) -> list[Entry]:
-        entries = [((self._terms and self._terms[at]) or key, self._texts[at]) for at in positions]
+        entries = [(self._terms[at] or key, self._texts[at]) for at in positions]
         if len(entries) > 1:
             acronym = is_acronym(written)
             exact = [entry for entry in entries if entry[0] == written]
@@ -131,7 +120,8 @@ def _words(text: str) -> list[str]:
     return text.replace("_", " ").replace("-", " ").split()
 
 
-def _last_word(text: str) -> str:
-    """In its own case, where that is plain."""
-    key, written = surface_key(text).rpartition(" ")[2], "".join(_words(text.rstrip(". "))[-1:])
-    return written if written.lower() == key else key
+def _head(phrase: str) -> str:
+    """Its last word, unless that is one like the "at" of "yell at", which a dictionary takes for astatine."""
+    key, written = surface_key(phrase).rpartition(" ")[2], "".join(_words(phrase.rstrip(". "))[-1:])
+    word = written if written.lower() == key else key  # In its own case, where that is plain.
+    return "" if len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words() else word

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from tellapart.graphs.adjacency import Adjacency
-from tellapart.graphs.arrays import Strings, load_array
 from tellapart.graphs.citations import Citations
 from tellapart.graphs.definitions import Definitions
 from tellapart.graphs.encoder import Encode, stored_encoder
-from tellapart.graphs.linking.exact_linker import ExactLinker
-from tellapart.graphs.linking.form_index import FormIndex
-from tellapart.graphs.linking.linker import Linker, nodes_of
+from tellapart.graphs.linking.form_index import FormIndex, write_form_index
+from tellapart.graphs.linking.links import nodes_of
 from tellapart.graphs.linking.meaning import Meanings
 from tellapart.graphs.linking.name_index import NameIndex
 from tellapart.graphs.linking.never_link import NeverLink
@@ -28,10 +26,12 @@ from tellapart.graphs.sentences import Sentences
 from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
 from tellapart.modeling.names import surface_key
+from tellapart.storage.arrays import Strings, load_array
 from tellapart.storage.digests import digest_value, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_whole, read_manifest
 from tellapart.storage.manifests import FactEdges, GraphManifest, Linking
+from tellapart.storage.migrations import migrated_graph
 
 ENCODER_FOLDER = "link_encoder"
 
@@ -66,15 +66,16 @@ class KnowledgeGraph:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        self.manifest = read_manifest(self.folder, GraphManifest)
         check_whole(self.folder, "graph")
+        self._files = migrated_graph(self.folder, write_form_index)
+        self.manifest = read_manifest(self._files, GraphManifest)
         self.relations: list[str] = self.manifest.relations
         self.digest: str = self.manifest.digest
         self.names = Strings(self.folder, "names")
         self._index = NameIndex(self.folder)
         self._sentences = Sentences(self.folder)
         self.sentence, self.word = self._sentences.of, self._sentences.word
-        self._definitions = Definitions(self.folder)
+        self._definitions = Definitions(self._files)
         self._citations = Citations(self.folder, self.manifest)
         # `walker` has every edge, under its own relation's name. ConceptNet's subgraphs use fewer, and merge some.
         edges = self.manifest.fact_edges
@@ -155,7 +156,7 @@ class KnowledgeGraph:
         """The folder, for reading more of it. The files of another graph would not fit the arrays that are open."""
         if read_manifest(self.folder, GraphManifest).digest != self.manifest.digest:
             raise InputError(f"{self.folder} has been changed since it was opened. Open it again.")
-        return self.folder
+        return self._files
 
     def __repr__(self) -> str:
         return f"KnowledgeGraph({self.manifest.nodes:,} nodes, {self.manifest.triples:,} triples)"
@@ -170,15 +171,11 @@ class KnowledgeGraph:
         return other
 
     @cached_property
-    def linker(self) -> Linker:
-        linking = self.manifest.linker
-        never = NeverLink(linking.never_link)
-        if linking.version == 1:
-            return ExactLinker(self._index, self.names, never)
-        index = FormIndex(self._unchanged())
-        if not linking.encoder:
-            return ScoredLinker(index, self._as_stored, never, None)
-        meanings = Meanings(index, self._name_vectors, never, lambda: cast(Encode, self.encode))
+    def linker(self) -> ScoredLinker:
+        linking, meanings = self.manifest.linker, None
+        index, never = FormIndex(self._unchanged()), NeverLink(linking.never_link)
+        if linking.encoder:
+            meanings = Meanings(index, self._name_vectors, never, lambda: cast(Encode, self.encode))
         return ScoredLinker(index, self._as_stored, never, meanings)
 
     @cached_property
@@ -193,13 +190,9 @@ class KnowledgeGraph:
         return StoredVectors(self._unchanged(), "names")
 
     def _aliases(self) -> list[tuple[int, str]]:
-        """Each alias with its node. A graph from before links had scores kept them only in lower case."""
-        if not (self._unchanged() / "aliases.nodes.npy").is_file():
-            entries = self._index.entries() if len(self._index) > len(self.names) else ()
-            return sorted({(node, key) for node, key in entries if key != surface_key(self.names[node])})
-        return list(
-            zip(load_array(self.folder, "aliases.nodes").tolist(), Strings(self.folder, "aliases"), strict=True)
-        )
+        """Each alias with its node."""
+        nodes = load_array(self._unchanged(), "aliases.nodes").tolist()
+        return list(zip(nodes, Strings(self._files, "aliases"), strict=True))
 
     @cached_property
     def _descriptions(self) -> dict[int, str]:
@@ -207,7 +200,7 @@ class KnowledgeGraph:
         if not self.manifest.described:
             return {}
         nodes = load_array(self._unchanged(), "descriptions.nodes").tolist()
-        return dict(zip(nodes, Strings(self.folder, "descriptions"), strict=True))
+        return dict(zip(nodes, Strings(self._files, "descriptions"), strict=True))
 
     @cached_property
     def _described_as(self) -> set[str]:

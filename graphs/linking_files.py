@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from tellapart.graphs.arrays import Strings
 from tellapart.graphs.encoder import DEFAULT_ENCODER, SentenceEncoder, load_encoder, stored_encoder
 from tellapart.graphs.knowledge_graph import ENCODER_FOLDER, KnowledgeGraph
-from tellapart.graphs.linking.form_index import write_form_index
 from tellapart.graphs.text_vectors import write_vectors
+from tellapart.storage.arrays import Strings
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import intact_manifest, link_file, read_inventory, write_manifest
-from tellapart.storage.manifests import GraphManifest, LinkEncoder, Linking
-from tellapart.storage.outputs import beside, only_writer, writing
-from tellapart.storage.replacing import replacing_folder
+from tellapart.storage.folders import intact_manifest
+from tellapart.storage.manifests import LINKER_VERSION, GraphManifest, LinkEncoder, Linking
+from tellapart.storage.outputs import beside, writing
+from tellapart.storage.replacing import cached_copy
 from tellapart.storage.tables.cells import excerpt
 from tellapart.storage.tables.contents import Contents
 
@@ -60,14 +59,14 @@ class LinkPlan:
 def plan_linking(link_encoder: LinkEncoderLike, never_link: NeverLinkLike, encoding: str | None = None) -> LinkPlan:
     phrases = _read_phrases(never_link, encoding)
     if not link_encoder:
-        return LinkPlan(Linking(version=2, never_link=phrases), None)
+        return LinkPlan(Linking(version=LINKER_VERSION, never_link=phrases), None)
     name = DEFAULT_ENCODER if link_encoder is True else str(link_encoder)
     is_local = Path(name).is_dir()
     encoder = SentenceEncoder(name) if is_local else load_encoder(name)
     # A folder's path would mean nothing elsewhere, so the graph holds a copy of such an encoder.
     shown = Path(name).resolve().name if is_local else name
     record = LinkEncoder(name=shown, revision=encoder.revision, digest=encoder.digest, stored=is_local)
-    return LinkPlan(Linking(version=2, encoder=record, never_link=phrases), encoder)
+    return LinkPlan(Linking(version=LINKER_VERSION, encoder=record, never_link=phrases), encoder)
 
 
 def continued(plan: LinkPlan, stored: Sequence[KnowledgeGraph]) -> LinkPlan:
@@ -83,10 +82,8 @@ def continued(plan: LinkPlan, stored: Sequence[KnowledgeGraph]) -> LinkPlan:
             raise InputError(f"The graphs link with different encoders, {names}. Pick one with --link-encoder.")
         record, graph = having.popitem()[1]
         encoder = stored_encoder(record, graph.folder / ENCODER_FOLDER)
-    linking = Linking(
-        version=plan.linking.version if encoder else max(it.version for it in earlier),
-        never_link=sorted({phrase for it in (plan.linking, *earlier) for phrase in it.never_link}),
-    )
+    blocked = sorted({phrase for it in (plan.linking, *earlier) for phrase in it.never_link})
+    linking = Linking(version=LINKER_VERSION, never_link=blocked)
     return LinkPlan(linking.changed(encoder=record) if record else linking, encoder)
 
 
@@ -97,7 +94,7 @@ def with_link_flags(graph: KnowledgeGraph, link_encoder: LinkEncoderLike, never_
     own, plan = graph.manifest.linker, plan_linking(link_encoder, never_link)
     linking = own.changed(never_link=sorted({*own.never_link, *plan.linking.never_link}))
     if plan.encoder:
-        linking = linking.changed(version=plan.linking.version, encoder=plan.linking.encoder)
+        linking = linking.changed(encoder=plan.linking.encoder)
     return graph if linking == own else _relinked(graph, LinkPlan(linking, plan.encoder))
 
 
@@ -107,36 +104,24 @@ def linked_as_trained(graph: KnowledgeGraph, trained: Linking, own: Path) -> Kno
     Blocking words is a correction of the graph, so the graph's own list counts, if it has one.
     """
     has = graph.manifest.linker
-    linking = trained.changed(never_link=has.never_link or trained.never_link)
+    linking = trained.changed(version=has.version, never_link=has.never_link or trained.never_link)
     if has.encoder and not linking.encoder:
         logger.info("The model was trained without --link-encoder, so it does not use that of this graph.")
-    if linking.version <= has.version and (not linking.encoder or linking.means_as(has)):
+    if not linking.encoder or linking.means_as(has):
         return graph._under(linking.changed(encoder=linking.encoder and has.encoder))
-    encoder = stored_encoder(linking.encoder, own / ENCODER_FOLDER) if linking.encoder else None
+    encoder = stored_encoder(linking.encoder, own / ENCODER_FOLDER)
     return _relinked(graph, LinkPlan(linking, encoder), [own])
 
 
 def _relinked(graph: KnowledgeGraph, plan: LinkPlan, earlier: Sequence[Path] = ()) -> KnowledgeGraph:
     """A copy in the cache, which shares the graph's files and adds those that the other linker needs."""
-    from huggingface_hub import cached_assets_path
+    source, digest = graph._unchanged(), digest_value([graph.digest, plan.linking.as_json()])
 
-    digest = digest_value([graph.digest, plan.linking.as_json()])
-    out = cached_assets_path("tellapart", "graphs") / digest_value([digest, graph.manifest.as_json()])
-    with only_writer(out, wait=True):  # Another command may be making the same copy.
-        if intact_manifest(out, GraphManifest):
-            return KnowledgeGraph(out)
-        with replacing_folder(out, "graph") as staging:
-            is_upgraded = plan.linking.version > graph.manifest.linker.version
-            made_anew = _VECTOR_FILES * bool(plan.encoder) + ("aliases.",) * is_upgraded
-            for name in read_inventory(graph._unchanged(), "graph").files:
-                if not name.startswith(made_anew) and (graph.folder / name).exists():  # Corrections may be left out.
-                    (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                    link_file(graph.folder / name, staging / name)
-            if is_upgraded:
-                write_form_index(staging, list(graph.names), graph._aliases())
-            plan.write_vectors(staging, out, [graph.folder, *earlier])
-            write_manifest(staging, graph.manifest.changed(linker=plan.linking, digest=digest))
-        plan.finish(out)
+    def add(copy: Path, out: Path) -> GraphManifest:
+        plan.write_vectors(copy, out, [source, *earlier])
+        return graph.manifest.changed(linker=plan.linking, digest=digest)
+
+    plan.finish(out := cached_copy(source, digest, add, without=_VECTOR_FILES * bool(plan.encoder)))
     return KnowledgeGraph(out)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,15 @@ from tellapart.graphs.editing.stored import open_stored
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.reading.sources import read_triples
 from tellapart.graphs.triples import Triples
-from tellapart.storage.digests import digest_file, digest_value
+from tellapart.storage.digests import digest_file
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import FORMAT_VERSION, intact_manifest
-from tellapart.storage.manifests import GraphManifest
-from tellapart.storage.outputs import only_writer
+from tellapart.storage.folders import FORMAT_VERSION
+from tellapart.storage.replacing import cached_graph
 from tellapart.storage.tables.reader import TableOptions
 
 GraphLike = KnowledgeGraph | str | Path | Iterable[Any]
 
-_CACHE_VERSION = 5  # Raised whenever the same triples compile to another folder.
+_CACHE_VERSION = 6  # Raised whenever the same triples compile to another folder.
 
 
 def open_graph(
@@ -51,15 +51,8 @@ def open_graph(
 
 
 def _cached(source: Any, content: list[Any], options: TableOptions | None, link_encoder: str | None) -> KnowledgeGraph:
-    from huggingface_hub import cached_assets_path
-
-    cached = cached_assets_path("tellapart", "graphs") / digest_value(
-        [content, link_encoder, FORMAT_VERSION, _CACHE_VERSION]
-    )
-    with only_writer(cached, wait=True):  # Another command may be compiling the same triples.
-        if intact_manifest(cached, GraphManifest):
-            return KnowledgeGraph(cached)
-        return compile_graph(source, cached, link_encoder=link_encoder, options=options)
+    make = partial(compile_graph, source, link_encoder=link_encoder, options=options)
+    return KnowledgeGraph(cached_graph([content, link_encoder, FORMAT_VERSION, _CACHE_VERSION], make))
 
 
 def _content(triples: Triples) -> list[Any]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.graphs.arrays import HashIndex, Strings, hash_keys, save_array, save_strings
 from tellapart.graphs.triples import Triples
 from tellapart.modeling.names import word_fact
+from tellapart.storage.arrays import HashIndex, Strings, hash_keys, save_array, save_strings
 
 
 def write_sentences(folder: Path, triples: Triples) -> None:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.arrays import hash_keys, load_array, save_array
 from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.storage.arrays import hash_keys, load_array, save_array
 from tellapart.storage.progress import progress
 
 logger = logging.getLogger(__name__)

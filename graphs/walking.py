@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import Adjacency
-from tellapart.graphs.arrays import Strings
 from tellapart.graphs.citations import Citations
+from tellapart.storage.arrays import Strings
 
 Steps = tuple[int, ...]
 

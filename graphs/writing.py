@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tellapart.graphs.adjacency import NumberedGraph, number_graph
-from tellapart.graphs.arrays import Strings, save_array, save_strings
 from tellapart.graphs.citations import write_citations
 from tellapart.graphs.definitions import Entry, write_definitions
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
@@ -17,8 +16,9 @@ from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.searching.passages import copy_passages, write_passages
 from tellapart.graphs.sentences import write_sentences
 from tellapart.graphs.triples import Triples
+from tellapart.storage.arrays import Strings, save_array, save_strings
 from tellapart.storage.digests import digest_files, digest_value
-from tellapart.storage.manifests import Corpus, FactEdges, Linking
+from tellapart.storage.manifests import Corpus, FactEdges
 
 
 def write_corpus(folder: Path, file: Any, passages: Sequence[str], stored: Sequence[KnowledgeGraph]) -> Corpus | None:
@@ -41,7 +41,7 @@ def write_arrays(
     glossary: Iterable[Entry],
     stored: Sequence[KnowledgeGraph],
     preset: str | None,
-    linking: Linking,
+    for_linking: bool = True,
 ) -> dict[str, Any]:
     """Returns the manifest's fields that describe them. Its digest covers all the arrays in `folder`."""
     write_sentences(folder, triples)
@@ -54,7 +54,7 @@ def write_arrays(
     _write_edges(folder, graph)
     save_strings(folder, "names", graph.names)
     aliases = sorted({(int(graph.number_of[node]), alias) for node, alias in triples.aliases})
-    if linking.version > 1:
+    if for_linking:
         write_form_index(folder, graph.names, aliases)
     else:
         write_aliases(folder, aliases)

@@ -5,17 +5,29 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import yaml
 
-from tellapart.hub_cards.markdown import escaped, python_string, shell_block
-from tellapart.hub_cards.metadata import PAPERS_CONCEPTNET, dataset_metadata, is_smaller_than_papers, model_metadata
+from tellapart.hub_cards.markdown import escaped, one_line, python_string, shell_block
 from tellapart.hub_cards.terms import hub_license, passed_on
 from tellapart.storage.folders import CARD
-from tellapart.storage.manifests import DatasetManifest, ModelSummary, SharedManifest, dataset_of
+from tellapart.storage.hub import is_hub_id
+from tellapart.storage.manifests import (
+    DatasetManifest,
+    GraphManifest,
+    ModelManifest,
+    ModelSummary,
+    SharedManifest,
+    dataset_of,
+)
 from tellapart.storage.outputs import write_text
+
+if TYPE_CHECKING:
+    from tellapart.modeling.kinds import ModelKind
+
+_PAPERS_CONCEPTNET = {"nodes": 799_273, "triples": 2_487_810}
 
 
 def write_card(folder: Path, manifest: SharedManifest) -> None:
@@ -26,7 +38,7 @@ def card_text(manifest: SharedManifest, repo_id: str | None = None) -> str:
     """The snippets load `repo_id`, or else the folder that they are run from."""
     context = _context(manifest, repo_id)
     if isinstance(manifest, DatasetManifest):
-        return _render("dataset", dataset_metadata(manifest), context | {"build_command": _build_command(manifest)})
+        return _render("dataset", _dataset_metadata(manifest), context | {"build_command": _build_command(manifest)})
     from tellapart.modeling.kinds import KINDS  # It needs torch.
 
     kind, recipe = KINDS[manifest.model], manifest.recipe
@@ -34,7 +46,7 @@ def card_text(manifest: SharedManifest, repo_id: str | None = None) -> str:
     context |= {"name": name, "path": repo_id or ".", "model": manifest, "kind": kind, "results": manifest.results}
     # A staged run's `dataset` folder lies beside the model, and is not pushed with it.
     context["loads_own_dataset"] = manifest.staged and not repo_id
-    return _render(kind.card, model_metadata(manifest, kind, name), context)
+    return _render(kind.card, _model_metadata(manifest, kind, name), context)
 
 
 def space_card_text(manifest: SharedManifest, repo_id: str, settings: Mapping[str, str]) -> str:
@@ -54,7 +66,7 @@ def _context(manifest: SharedManifest, repo_id: str | None) -> dict[str, Any]:
         "build": dataset.build,
         "graph": dataset.graph,
         "has_graph": not (manifest.without_graph or dataset.without_graph),
-        "papers_graph": PAPERS_CONCEPTNET,
+        "papers_graph": _PAPERS_CONCEPTNET,
         "smaller_than_papers": is_smaller_than_papers(dataset.graph),
         "terms": passed_on(manifest),
         "backbones": dict.fromkeys(model.backbone for model in models if model.backbone),
@@ -74,6 +86,69 @@ def _build_command(dataset: DatasetManifest) -> str:
         words += ["--explanations", *dataset.references]
     explain = "\ntellapart explain GENERATOR --dataset OUT --out EXPLAINED" if dataset.generator else ""
     return shlex.join(words) + explain
+
+
+def is_smaller_than_papers(graph: GraphManifest) -> bool:
+    """Only nodes compare: a manifest counts the edges that are left after pruning, and the papers may not."""
+    return graph.preset == "conceptnet" and graph.nodes < _PAPERS_CONCEPTNET["nodes"]
+
+
+def _dataset_metadata(manifest: DatasetManifest) -> dict[str, Any]:
+    # load_dataset keys its cache on this list, so it must name the files that carry their digests.
+    files = [{"split": name, "path": split.file} for name, split in manifest.splits.items()]
+    return _without_blanks(
+        {
+            "pretty_name": one_line(f"{manifest.questions.title} with {manifest.graph.source}"),
+            "license": hub_license(passed_on(manifest)),
+            "task_categories": ["multiple-choice"],
+            "tags": ["tellapart", "knowledge-graph"]
+            + ["synthetic"] * bool(manifest.generator or manifest.questions.generated),
+            "source_datasets": _hub_ids(manifest.questions.hub_id),
+            "configs": [{"config_name": "default", "data_files": files}],
+        }
+    )
+
+
+def _model_metadata(manifest: ModelManifest, kind: "ModelKind", name: str) -> dict[str, Any]:
+    method = ["cpace"] if "explanation" in (manifest.knowledge or ()) else kind.hub_tags
+    return _without_blanks(
+        {
+            "library_name": "transformers",
+            "license": hub_license(passed_on(manifest)),
+            "base_model": manifest.backbone if is_hub_id(manifest.backbone) else None,
+            "datasets": _hub_ids(manifest.dataset_id, manifest.dataset.questions.hub_id),
+            "tags": ["tellapart", kind.name, *method, "multiple-choice"] + ["oracle"] * bool(manifest.oracle),
+            "model-index": manifest.results and [{"name": one_line(name), "results": [_result(manifest, kind)]}],
+        }
+    )
+
+
+def _result(manifest: ModelManifest, kind: "ModelKind") -> dict[str, Any]:
+    results, questions = manifest.results, manifest.dataset.questions
+    # The Hub shows these figures away from the card's text, so each carries its own caveats.
+    caveats = [f"{results['n']:,} questions"] + ["oracle"] * bool(manifest.oracle)
+    if questions.generated:
+        caveats.append("generated from the graph")
+    if manifest.explanation_protocol:
+        caveats.append(f"{manifest.explanation_protocol} protocol")
+    if is_smaller_than_papers(manifest.dataset.graph):
+        caveats.append("a smaller ConceptNet than the papers'")
+    dataset = {"type": questions.hub_id or "custom", "name": one_line(questions.title), "split": "validation"}
+    if manifest.own_rows:
+        dataset = {"type": "custom", "name": "The rows given to the trainer for evaluation"}
+    metrics = [
+        {"type": key, "name": f"{title} ({', '.join(caveats)})", "value": round(float(results[key]), 4)}
+        for key, title in kind.metrics.items()
+    ]
+    return {"task": {"type": kind.hub_task}, "dataset": dataset, "metrics": metrics}
+
+
+def _hub_ids(*names: str | None) -> list[str | None]:
+    return [name for name in names if is_hub_id(name)]
+
+
+def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _render(template: str, metadata: Mapping[str, Any], context: Mapping[str, Any]) -> str:

@@ -11,8 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tellapart.modeling.code_digests import source_of
-from tellapart.modeling.kinds import ModelKind
+from tellapart.modeling.kinds import ModelKind, source_of
 from tellapart.storage.errors import InputError
 
 _PACKAGE = "tellapart.modeling"
@@ -87,10 +86,6 @@ def shipped_code(model: Any, processor: Any) -> dict[str, str]:
             wanted = (f"{module.__package__}.{node.module}" for node in siblings)
             waiting += [sys.modules[it] for it in wanted if it not in own_names]
     return dict(sorted(code.items()))
-
-
-def installed_only(digests: Mapping[str, str]) -> dict[str, str]:
-    return {name: digest for name, digest in digests.items() if (_OWN_FILES / name).is_file()}
 
 
 def differing_code(models: Iterable[Mapping[str, str]]) -> list[str]:

@@ -19,6 +19,7 @@ from tellapart.storage.folders import CARD, read_progress
 from tellapart.storage.hub import with_retries
 from tellapart.storage.manifests import Kind
 from tellapart.storage.outputs import MANIFEST
+from tellapart.storage.printable import first_few
 
 logger = logging.getLogger(__name__)
 
@@ -163,7 +164,7 @@ def _open(api: HfApi, repo_id: str, kind: str, public: bool) -> _Repository:
             pushed = {name for name, file in files.items() if _is_as_pushed(file, earlier)}
         elif others := files.keys() - _STARTER_FILES:
             raise InputError(
-                f"{url.repo_id} holds files that tellapart did not push ({_some(others)}). Give a new or empty "
+                f"{url.repo_id} holds files that tellapart did not push ({first_few(others)}). Give a new or empty "
                 "repository."
             )
         elif CARD in files and _STARTER_CARD.fullmatch(fetched(CARD).read_bytes()):
@@ -182,12 +183,12 @@ def _is_as_pushed(file: RepoFile, manifest: Mapping[str, Any]) -> bool:
         return not ids or manifest_digest(manifest) in ids
     if ids:
         return _id_of(file).startswith(tuple(ids))
-    return manifest.get("files", {}).get(file.path) == file.size  # The first release noted nothing else.
+    return manifest.get("files", {}).get(file.path) == file.size  # Without an id, only its size can tell.
 
 
 def _would_undo(repository: _Repository, names: Collection[str]) -> InputError:
     return InputError(
-        f"A push to {repository.id} would undo changes that were made on the Hub to {_some(names)}, so nothing was "
+        f"A push to {repository.id} would undo changes that were made on the Hub to {first_few(names)}, so nothing was "
         f"uploaded. To keep an edited card, copy it over the folder's {CARD}. To replace the files, push the folder "
         "with `tellapart push --overwrite`. Or give another repository."
     )
@@ -196,19 +197,17 @@ def _would_undo(repository: _Repository, names: Collection[str]) -> InputError:
 def _report(before: _Repository, upload: Upload, sent: Collection[str], undone: Collection[str]) -> None:
     stale = before.pushed.difference(sent)
     if stale:
-        logger.info(f"Removed what only the earlier push had: {_some(stale)}.")
+        logger.info(f"Removed what only the earlier push had: {first_few(stale)}.")
     if f"graph/{MANIFEST}" in stale:
         logger.warning(f"Earlier commits of {before.id} still hold a graph. Only a new repository is free of it.")
     if undone:
-        logger.info(f"Overwrote changes that were made on the Hub, which stay in the history: {_some(undone)}.")
+        logger.info(
+            f"Overwrote changes that were made on the Hub, which stay in the history: {first_few(undone)}."
+        )
     if kept := before.files.keys() - {*before.pushed, *sent, _ATTRIBUTES}:
-        logger.info(f"Kept files that were added or edited on the Hub: {_some(kept)}.")
+        logger.info(f"Kept files that were added or edited on the Hub: {first_few(kept)}.")
     if upload.public and before.private:
         logger.warning(
             f"{before.id} was private and stays so, since its history would be published too. Change that in its "
             "settings on the Hub, or push to a new name."
         )
-
-
-def _some(names: Collection[str]) -> str:
-    return ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -14,7 +14,7 @@ from tellapart.storage.manifests import ModelManifest, dataset_of
 
 _GRADIO = "6.34.0"  # A Space must name one version. The tests run against this one.
 # In an editable install, these do not lie inside the package's own folder.
-_ROOMS = ("trainers", "evaluation", "inference", "data_builders", "hub_cards", "storage", "modeling")
+_ROOMS = ("trainers", "evaluation", "inference", "data_builders", "graphs", "hub_cards", "storage", "modeling")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from tellapart.storage.folders import (
     check_whole,
     folder_kind,
     is_correction,
-    manifest_text,
+    manifest_fields,
     read_inventory,
     read_manifest,
     size_of,
@@ -54,7 +54,7 @@ class Upload:
     def files(self, repo_id: str, with_hub_ids: bool = False) -> dict[str, Content]:
         """Everything to upload, with a card and a manifest that are true of the repository."""
         files: dict[str, Content] = {**self._written(repo_id), **self.stored}
-        fields = json.loads(manifest_text(self.manifest, files))
+        fields = manifest_fields(self.manifest, files)
         if with_hub_ids:
             ids = {name: hub_ids(content) for name, content in files.items()}
             fields["hub_ids"] = ids | {MANIFEST: [manifest_digest(fields)]}

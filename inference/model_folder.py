@@ -1,6 +1,5 @@
 """A stored model: its manifest, the models that it holds, and loading it."""
 
-import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,14 +13,14 @@ from tellapart.data_builders.questions.identity import QuestionSet
 from tellapart.hub_cards.model_code import load_model_class
 from tellapart.modeling.kinds import KINDS
 from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS
-from tellapart.storage.digests import digest_files
+from tellapart.storage.digests import digest_file, digest_files
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import check_whole, damaged, folder_kind, read_inventory, read_json, read_manifest
+from tellapart.storage.folders import check_whole, folder_kind, read_json, read_manifest
 from tellapart.storage.hub import locate_folder
 from tellapart.storage.manifests import DatasetManifest, ModelManifest, ModelSummary, TrainingRun
+from tellapart.storage.migrations import migrate_stored_code, refuse_zeroed_weights
 
 _DECISIVE_FILES = ("*.safetensors", "processor_config.json", "generation_config.json")
-_ZERO_RUN = 4096  # bytes
 
 ModelNames = str | Path | Sequence[str | Path]
 
@@ -99,34 +98,23 @@ class ModelFolder:
 
     @property
     def code_digests(self) -> dict[str, str]:
-        return read_json(self.path / "config.json")["code_digests"]
+        return {path.name: digest_file(path) for path in self.path.glob("*.py")}
 
     def load(self, device: torch.device | None = None, model_class: Any = None) -> LoadedModel:
         """The installed classes with this folder's weights, ready to infer. Its own code runs only if trusted."""
-        self._refuse_zeroed_weights()
+        if self.is_whole:
+            refuse_zeroed_weights(self.path, lambda: model_digest(self.path) == self.digest)
         with _without_progress_bars():
             model = (model_class or self._model_class()).from_pretrained(self.path).to(device)
         return self.adopt(LoadedModel(model, self.kind.processor.from_pretrained(self.path, trust_remote_code=False)))
 
     def adopt(self, loaded: LoadedModel) -> LoadedModel:
         """Tell a processor that was loaded from this folder what only the model and the manifest know."""
-        if loaded.model.use_kernels and not hasattr(loaded.model, "_origin"):  # Earlier releases' code turned them on.
-            loaded.model.use_kernels = False
-        if not hasattr(loaded.processor, "limit_to"):  # Either may run the code that the first release stored.
-            return loaded
+        migrate_stored_code(*loaded)
         loaded.processor.limit_to(getattr(loaded.model, "token_limit", None))
         if self.kind.reads_subgraphs:
             loaded.processor.expect_relations(self.manifest.dataset.graph.relations)
         return loaded
-
-    def _refuse_zeroed_weights(self) -> None:
-        """The first release kept no checksums. Its digest also changes if settings are edited, so it only confirms."""
-        if not self.is_whole or read_inventory(self.path, "model").checksums:
-            return
-        for path in self.path.glob("model*.safetensors"):
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as weights:
-                if weights.find(bytes(_ZERO_RUN)) >= 0 and model_digest(self.path) != self.digest:
-                    raise damaged(path, "is damaged: it holds zeros in place of weights")
 
     def _model_class(self) -> Any:
         if not (own := self.manifest.model_class):

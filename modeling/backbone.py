@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, initialization
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-from .code_digests import warn_of_other_code
 from .pipeline_multiple_choice import PIPELINES
 from .saving import CARD, Origin, PrivateByDefault, copy_part, find_file
 from .shared_question import attention_bias, pack, unpack, unpack_attention
@@ -21,10 +20,7 @@ _TOKENS_AT_A_TIME = 512
 
 
 class BackboneConfig(PrivateByDefault, PreTrainedConfig):
-    """`text_config` describes the backbone, and `backbone_name` says where its first weights came from.
-
-    `code_digests` are those of the files that the model was exported with.
-    """
+    """`text_config` describes the backbone, and `backbone_name` says where its first weights came from."""
 
     sub_configs = {"text_config": AutoConfig}
 
@@ -33,7 +29,6 @@ class BackboneConfig(PrivateByDefault, PreTrainedConfig):
         text_config: PreTrainedConfig | dict[str, Any] | None = None,
         backbone_name: str = "",
         format_version: int = FORMAT_VERSION,
-        code_digests: dict[str, str] | None = None,
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
@@ -45,7 +40,6 @@ class BackboneConfig(PrivateByDefault, PreTrainedConfig):
         self.text_config = AutoConfig.for_model(**fields)
         self.backbone_name = backbone_name
         self.format_version = format_version
-        self.code_digests = code_digests or {}
         super().__init__(**kwargs)
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,7 +87,6 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
         kwargs.setdefault("use_kernels", kwargs.get("kernel_config") is not None)
         loaded = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded  # With `output_loading_info`.
-        warn_of_other_code(model.config.code_digests, model.name_or_path)
         if model.name_or_path and (config := find_file(model.name_or_path, "config.json", **kwargs)):
             model._origin, model._source = Origin.read(model.name_or_path, **kwargs), config.parent.absolute()
             if not Path(model.name_or_path).is_dir():  # The graph must come from the same commit as the weights.

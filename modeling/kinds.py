@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from transformers import AutoConfig, AutoModel, AutoModelForMultipleChoice, AutoModelForSeq2SeqLM, AutoProcessor
 
-from .code_digests import source_of
 from .modeling_composer import ComposerModel
 from .modeling_dcrn import DcrnModel
 from .modeling_generator import GeneratorModel
@@ -95,6 +96,12 @@ def register(kind: ModelKind) -> None:
     for name, module in list(sys.modules.items()):
         if name.startswith(f"{__package__}."):
             source_of(module)
+
+
+@cache
+def source_of(module: object) -> str:
+    """A module's text when it was first asked for, which a later edit of its file does not change."""
+    return vars(module).get("__source__") or Path(vars(module)["__file__"]).read_text("utf-8")
 
 
 def kind_of(model: Any) -> ModelKind:

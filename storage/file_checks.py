@@ -32,7 +32,7 @@ def difference(path: Path, size: int, recorded: str | None, sampled: bool = Fals
         return f"has {found:,} bytes in place of {size:,}"
     if recorded:
         return None if checksum(path, sampled) == recorded else "is damaged: its content has changed"
-    with path.open("rb") as file:  # The first release kept no checksums. None of its files starts with zeros.
+    with path.open("rb") as file:  # No file that tellapart writes starts with zeros.
         return "is damaged: it holds zeros" if file.read(8) == bytes(8) else None
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=Manifest)
 CARD = "README.md"
 CORRECTIONS = "corrections"  # In a graph folder. It holds what was removed, so a shared copy goes without it.
+CORRECTIONS_RECORD = "corrections.json"  # In that folder.
 FORMAT_VERSION = 1
 _COMMAND = {"graph": "tellapart graph", "dataset": "tellapart build", "model": "tellapart train"}
 _SYSTEM_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
@@ -111,13 +112,13 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
             np.load(files[name], mmap_mode="r")
         except (ValueError, EOFError) as error:  # On a full disk, numpy can write an array short without a word.
             raise OSError(errno.ENOSPC, f"{PurePosixPath(name).name} was cut short") from error
-    write_text(folder / MANIFEST, manifest_text(manifest, files))
+    write_json(folder / MANIFEST, manifest_fields(manifest, files))
 
 
-def manifest_text(manifest: Manifest, files: Mapping[str, Path | bytes], **more: Any) -> str:
+def manifest_fields(manifest: Manifest, files: Mapping[str, Path | bytes]) -> dict[str, Any]:
     sizes, sums = ({name: measure(content) for name, content in files.items()} for measure in (size_of, checksum))
-    inventory = {"kind": manifest.kind, "format_version": FORMAT_VERSION, "files": sizes, "checksums": sums, **more}
-    return json.dumps(manifest.as_json() | inventory, indent=2, ensure_ascii=False) + "\n"
+    inventory = {"kind": manifest.kind, "format_version": FORMAT_VERSION, "files": sizes, "checksums": sums}
+    return manifest.as_json() | inventory
 
 
 def size_of(content: Path | bytes) -> int:
@@ -151,7 +152,11 @@ def link_stored(source: Path, target: Path) -> None:
     kind: Any = folder_kind(source)
     if kind:
         check_whole(source, kind, with_parts=True)  # Or the new manifest would vouch for the damage.
-    for name in [MANIFEST, *read_inventory(source, kind).files] if kind else files_under(source):
+    link_files(source, target, [MANIFEST, *read_inventory(source, kind).files] if kind else files_under(source))
+
+
+def link_files(source: Path, target: Path, names: Iterable[str]) -> None:
+    for name in names:
         if (source / name).exists():  # A card may have been deleted.
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             link_file(source / name, target / name)

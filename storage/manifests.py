@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 Kind = Literal["graph", "dataset", "model"]
+LINKER_VERSION = 2
 
 # In `training_data`, these stand beside the names of files and public sets.
 OWN_CONCEPTS, OWN_REFERENCES = "the dataset's question concepts", "the dataset's reference explanations"
@@ -76,14 +77,15 @@ class LinkEncoder(Record):
 
 
 class Linking(Record):
-    """Version 1 looks names up exactly, whatever their case. Version 2 scores its links."""
+    """How a graph links. A dataset's `version` says which linker made its rows."""
 
     version: Literal[1, 2] = 1
     encoder: LinkEncoder | None = None
     never_link: list[str] = []
 
     def works_as(self, other: "Linking") -> bool:
-        return self.version == other.version and self.means_as(other)
+        """Whether rows that `other` linked suit a model that was trained with this one."""
+        return self.version <= other.version and self.means_as(other)
 
     def means_as(self, other: "Linking") -> bool:
         """Whether both have the same encoder, or none."""
@@ -119,10 +121,10 @@ class GraphManifest(Manifest):
     node_vectors: NodeVectors | None = None
     fact_edges: FactEdges | None = None
     linker: Linking = Linking()
-    retrieval_version: int = 1  # Decides the defaults of `build`, so that a stored graph gives the rows that it gave.
+    retrieval_version: int = 1
     origins: list[GraphOrigin] = []  # Where there are several, the fields above sum them up.
-    citation: str | None = None  # What all its facts cite, if they cite the same. In an older graph, `file`.
-    described: int | None = None  # How many nodes have a description. An older graph has them among its definitions.
+    citation: str | None = None  # What all its facts cite, if they cite the same.
+    described: int | None = None  # How many nodes have a description.
 
     @property
     def parts(self) -> list[GraphOrigin]:

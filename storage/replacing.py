@@ -4,25 +4,31 @@ import codecs
 import logging
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import huggingface_hub
 import yaml
 
+from tellapart.storage.digests import digest_file, digest_value
 from tellapart.storage.errors import DamagedError, InputError
 from tellapart.storage.folders import (
     CARD,
     card_is_edited,
     files_under,
     folder_kind,
+    intact_manifest,
     link_file,
+    link_files,
     read_inventory,
     read_manifest,
+    write_manifest,
 )
 from tellapart.storage.manifests import DatasetManifest, GraphManifest, Kind, Manifest, ModelManifest
 from tellapart.storage.outputs import MANIFEST, beside, flush_to_disk, holder_of, only_writer, writing
+from tellapart.storage.printable import first_few
 from tellapart.storage.progress import is_main_process
 
 logger = logging.getLogger(__name__)
@@ -113,6 +119,31 @@ def replacing_folder(out: Path, kind: Kind, keep: Sequence[str] = ()) -> Iterato
                 shutil.rmtree(leftover, ignore_errors=True)
 
 
+def cached_graph(key: object, make: Callable[[Path], object]) -> Path:
+    """The folder in the cache for this key, which `make` writes if it is not there whole."""
+    out = huggingface_hub.cached_assets_path("tellapart", "graphs") / digest_value(key)
+    with only_writer(out, wait=True):  # Another command may be making the same one.
+        if not intact_manifest(out, GraphManifest):
+            make(out)
+    return out
+
+
+def cached_copy(graph: Path, key: object, add: Callable[[Path, Path], GraphManifest], without: tuple[str, ...]) -> Path:
+    """A graph in the cache that shares the files of `graph`, but for names that start as in `without`.
+
+    `add` takes the unfinished copy and its final place, writes the further files, and returns the copy's manifest.
+    """
+    listed = (name for name in read_inventory(graph, "graph").files if not name.startswith(without))
+    names = [name for name in listed if (graph / name).exists()]  # Corrections may be left out.
+
+    def make(out: Path) -> None:
+        with replacing_folder(out, "graph") as staging:
+            link_files(graph, staging, names)
+            write_manifest(staging, add(staging, out))
+
+    return cached_graph([digest_file(graph / MANIFEST), names, key], make)
+
+
 def _refuse_others_files(out: Path, kind: Kind, keep: Sequence[str]) -> None:
     found = folder_kind(out)
     if found not in (None, kind):
@@ -122,11 +153,10 @@ def _refuse_others_files(out: Path, kind: Kind, keep: Sequence[str]) -> None:
     ours = {MANIFEST, *read_inventory(out, kind).files} if found else set()
     # A kept folder's own writer may have left its work in progress beside it.
     kept = tuple(start for name in keep for start in (f"{name}/", beside(out / name, "").name))
-    foreign = [name for name in files_under(out) if name not in ours and not f"{name}/".startswith(kept)]
-    if foreign:
-        shown = ", ".join(foreign[:3]) + (f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else "")
+    if foreign := [name for name in files_under(out) if name not in ours and not f"{name}/".startswith(kept)]:
         raise InputError(
-            f"{out} holds files that tellapart did not write ({shown}). Move them, or give --out a new or empty folder."
+            f"{out} holds files that tellapart did not write ({first_few(foreign)}). Move them, or give --out a new or "
+            "empty folder."
         )
 
 

@@ -106,8 +106,6 @@ def _contrasted(
 
 def _compared(graph: KnowledgeGraph, node: int) -> str:
     """A name as whole words, since "pen" only echoes "fountain pen" and has nothing to do with "open"."""
-    if graph.manifest.linker.version == 1:  # A graph or model from the first release keeps the facts that it had.
-        return graph.names[node]
     return f" {surface_key(graph.names[node])} "
 
 

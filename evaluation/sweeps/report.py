@@ -11,8 +11,8 @@ from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.sweeps.plot import plot_sweep
 from tellapart.evaluation.sweeps.run_scores import SPLITS
+from tellapart.hub_cards.cards import is_smaller_than_papers
 from tellapart.hub_cards.markdown import escaped, shell_block
-from tellapart.hub_cards.metadata import is_smaller_than_papers
 from tellapart.inference.scoring import ensemble, predictions_of
 from tellapart.modeling.kinds import OVERLAP_METRICS
 from tellapart.storage.folders import FORMAT_VERSION, write_json

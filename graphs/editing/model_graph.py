@@ -16,7 +16,7 @@ from tellapart.storage.replacing import WORK_FOLDERS, replacing_folder
 
 def check_model_can_read(model: Path, linking: Linking, has_new_vectors: bool) -> None:
     own = read_manifest(model / "graph", GraphManifest)
-    if has_new_vectors or not linking.works_as(own.linker):
+    if has_new_vectors or not linking.means_as(own.linker):
         raise InputError(
             f"This edit changes the graph's {'node vectors' if has_new_vectors else 'linker'}, and {model} was trained "
             "with what it has. Give --out a new folder, and train on that."

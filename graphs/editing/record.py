@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import CORRECTIONS
+from tellapart.storage.folders import CORRECTIONS, CORRECTIONS_RECORD
 from tellapart.storage.manifests import Record
 from tellapart.storage.tables.cells import excerpt
 
 Fact = tuple[str, str, str]
-RECORD = f"{CORRECTIONS}/corrections.json"
+RECORD = f"{CORRECTIONS}/{CORRECTIONS_RECORD}"
 
 
 class Corrections(Record):

@@ -38,10 +38,6 @@ def stored_triples(graph: KnowledgeGraph) -> Triples:
         citations=list(graph._citations.texts),
         cited=None if (entries := graph._citations.entries) is None else entries[own].astype(np.int32),
     )
-    manifest = graph.manifest
-    # The first release mixed nodes' descriptions with its dictionary. Only a published dictionary has a credit.
-    if manifest.described is None and manifest.definitions and not manifest.dictionary_credit:
-        triples.descriptions = {node: text for node in range(len(names)) if (text := graph._definition(node))}
     if graph._sentences.exist:
         sentences = (graph._sentences.of(*fact) for fact in triples.named())
         triples.sentences = {edge: sentence for edge, sentence in enumerate(sentences) if sentence}

@@ -14,7 +14,6 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tellapart.graphs.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 from tellapart.graphs.linking.english import is_ordinary, zipf
 from tellapart.graphs.linking.words import (
     ARTICLES,
@@ -28,6 +27,7 @@ from tellapart.graphs.linking.words import (
     word_of,
     words_of,
 )
+from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice
 _BRACKETS = regex.compile(r"\s+(?:\([^()]*\)|\[[^\[\]]*\])")

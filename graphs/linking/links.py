@@ -29,3 +29,14 @@ class Link(NamedTuple):
     start: int
     end: int
     number: int
+
+
+class Mention(NamedTuple):
+    """A phrase and the nodes that it names, the closest first. It is in lower case unless that would link otherwise."""
+
+    text: str
+    nodes: tuple[int, ...]
+
+
+def nodes_of(mentions: list[Mention]) -> list[int]:
+    return list(dict.fromkeys(node for mention in mentions for node in mention.nodes))

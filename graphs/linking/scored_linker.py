@@ -8,8 +8,7 @@ from typing import NamedTuple
 import regex
 
 from tellapart.graphs.linking.form_index import FormIndex
-from tellapart.graphs.linking.linker import Linker, Mention
-from tellapart.graphs.linking.links import LEAST_SCORE, Link
+from tellapart.graphs.linking.links import LEAST_SCORE, Link, Mention
 from tellapart.graphs.linking.matching import Needs, Place, candidates
 from tellapart.graphs.linking.meaning import MOST_WORDS_IN_NAME, Meanings
 from tellapart.graphs.linking.never_link import NeverLink
@@ -29,7 +28,7 @@ class _Mentions(NamedTuple):
     ranked: list[Mention]
 
 
-class ScoredLinker(Linker):
+class ScoredLinker:
     def __init__(self, index: FormIndex, walker: Walker, never: NeverLink, meanings: Meanings | None) -> None:
         self._index, self._walker, self._never, self._meanings = index, walker, never, meanings
         self._candidates = lru_cache(CACHE_SIZE)(partial(candidates, index, never))
@@ -39,6 +38,7 @@ class ScoredLinker(Linker):
         self._prepared: dict[tuple[str, bool], Reading] = {}
 
     def find(self, texts: Sequence[str], least: float = LEAST_SCORE, meaning: bool = True) -> list[list[Link]]:
+        """Each text's links of at least that score, the surest first."""
         found = []
         for start in range(0, len(texts), _TEXTS_AT_A_TIME):
             wanted = [(text, _may_be_a_name(text)) for text in texts[start : start + _TEXTS_AT_A_TIME]]
@@ -46,21 +46,26 @@ class ScoredLinker(Linker):
         return found
 
     def prepare(self, texts: Iterable[str], choices: Iterable[str]) -> None:
+        """Do in one batch what linking these would do one by one. It changes no link."""
         if self._meanings:
             wanted = list(dict.fromkeys([*((it, False) for it in texts), *((it, True) for it in choices)]))
             self._prepared = dict(zip(wanted, self._read(wanted), strict=True))
 
     def link(self, text: str) -> list[Mention]:
+        """The mentions in running text, the most specific first: more words, then fewer edges."""
         return self._mentions(text, False).ranked
 
     def link_whole(self, text: str) -> Mention | None:
+        """The mention that `text` is as a whole, stop words or not."""
         mention = self._plain(text, Place.WHOLE) if text.islower() and text.isalpha() else None
         return mention if mention and mention.nodes else self._choice(text).whole
 
     def link_choice(self, text: str) -> list[Mention]:
+        """`link_whole`, and then the mentions inside the text."""
         return list(self._choice(text).ranked)
 
     def spelt_out(self, choices: Sequence[str], question: str) -> Sequence[str]:
+        """The choices, with the abbreviations that the question defines replaced by what they stand for."""
         for short, start, end in definitions(question):
             if self._candidates(long := question[start:end], Place.WHOLE) or not self._candidates(short, Place.WHOLE):
                 pattern = regex.compile(rf"(?<![\w(]){regex.escape(short)}\b")

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.arrays import Strings, save_strings
 from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.linking.keys import lemma_key
 from tellapart.graphs.searching.fit import Asked, FitScale
 from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.storage.arrays import Strings, save_strings
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import link_file, read_inventory
 from tellapart.storage.tables.columns import header_key

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import GraphManifest
+from tellapart.storage.migrations import migrated_settings
 
 _RANGES = {
     "max_nodes": (2, 32_767),
@@ -16,8 +17,6 @@ _RANGES = {
     "choice_passages": (0, 64),
 }
 _CHOICE_PASSAGES = 3
-# What a folder did that was stored before these settings existed.
-_FIRST_RELEASE: dict[str, Any] = {"rank_facts": "structure", "choice_passages": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +31,9 @@ class RetrievalSettings:
         max_triples: The most such paths for each choice.
         facts: How those paths are chosen, "shortest", "contrastive" or "paths", which fit the question.
         passages: How many passages of the graph's corpus go into `context`, from one search for all the choices.
-        rank_facts: "fit" keeps only facts that fit the question, and "structure" retrieves as CPACE does. None is
-            "fit", except on a graph from the first release.
+        rank_facts: "fit", the default, keeps only facts that fit the question. "structure" retrieves as CPACE does.
         choice_passages: How many passages each choice gets. None is 3 if the graph has a corpus, unless `passages` or
-            an oracle fills `context` or the graph is from the first release.
+            an oracle fills `context`.
     """
 
     max_nodes: int = 200
@@ -67,12 +65,10 @@ class RetrievalSettings:
     @classmethod
     def stored(cls, build: Mapping[str, Any]) -> Self:
         """The settings in a dataset's or a model's manifest."""
-        return cls(**_FIRST_RELEASE | dict(build))
+        return cls(**migrated_settings(build))
 
     def for_graph(self, graph: GraphManifest, has_context: bool = False) -> Self:
         """With none left open, given the graph and whether an oracle fills `context`."""
-        defaults = _FIRST_RELEASE
-        if graph.retrieval_version > 1:
-            searches = graph.corpus and not (self.passages or has_context)
-            defaults = {"rank_facts": "fit", "choice_passages": _CHOICE_PASSAGES if searches else 0}
+        searches = graph.corpus and not (self.passages or has_context)
+        defaults: dict[str, Any] = {"rank_facts": "fit", "choice_passages": _CHOICE_PASSAGES if searches else 0}
         return replace(self, **{name: value for name, value in defaults.items() if getattr(self, name) is None})

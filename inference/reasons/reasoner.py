@@ -8,7 +8,7 @@ from tellapart.data_builders.questions.choices import points_at_others
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.linker import nodes_of
+from tellapart.graphs.linking.links import nodes_of
 from tellapart.graphs.linking.topics import Topic, find_topics, information, named_nodes
 from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking

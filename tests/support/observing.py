@@ -2,10 +2,8 @@
 
 import contextlib
 import dataclasses
-import inspect
 import io
 import json
-import re
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -13,7 +11,6 @@ from pathlib import Path
 import tellapart
 
 ASKED = {"question": "Where would an open fountain pen or X ray be?", "choices": ["Desk-drawer", "office", "bookstore"]}
-COMMANDS = "demo graph check build train sweep explain evaluate predict ask sheet ratings push".split()  # noqa: SIM905
 
 # In a process of its own, since an imported tellapart would put its classes in place of the folder's.
 WITH_OWN_CODE = """
@@ -88,26 +85,3 @@ OBSERVATIONS = {
     "generator": partial(_stage, "cpace/generator"),
     "own code": _own_code,
 }
-
-
-def observe_interface():
-    """The parameters of each public function, class and method, and the flags of each command."""
-    callables = {}
-    for name in tellapart.__all__:
-        public = callables[name] = getattr(tellapart, name)
-        own = [it for it in getattr(public, "__mro__", ()) if it.__module__.startswith("tellapart")]
-        methods = {key for cls in own for key in vars(cls) if not key.startswith("_")}
-        callables |= {f"{name}.{key}": it for key in sorted(methods) if inspect.isroutine(it := getattr(public, key))}
-    del callables["InputError"]  # Python gives no signature for an exception.
-    signatures = {name: [*map(_described, inspect.signature(it).parameters.values())] for name, it in callables.items()}
-    flags = {name: sorted(set(re.findall(r"(?<!\S)--\w[\w-]*", _flag_lines(name)))) for name in COMMANDS}
-    return {"names": tellapart.__all__, "signatures": signatures, "flags": flags}
-
-
-def _flag_lines(command):
-    return " ".join(re.findall(r"^  (-.*?)(?:  |$)", printed_by(command, "--help"), re.MULTILINE))
-
-
-def _described(parameter):
-    default = "required" if parameter.default is parameter.empty else repr(parameter.default)
-    return {"name": parameter.name, "kind": parameter.kind.name, "default": default}

@@ -77,7 +77,7 @@ def test_a_folders_own_code_runs_only_when_trusted(custom, world, tmp_path, caps
         assert refused.code == 2 and "--trust-remote-code" in refused.err and not (tmp_path / "ran").exists()
     done = run_cli(capsys, *words, "--trust-remote-code")
     assert done.code == 0 and (tmp_path / "ran").exists()
-    assert "other code than is running now (plain_filter.py)" in done.err
+    assert "plain_filter.py was edited" in done.err
 
 
 def test_fine_tuning_a_subclass_needs_its_class(custom, world, tmp_path):
@@ -95,19 +95,6 @@ def test_an_edited_subclass_is_another_run(tmp_path, world, backbone):
     (tmp_path / "plain_filter.py").write_text(BLOCKS["python"].replace("GELU", "ReLU"))
     with pytest.raises(InputError, match="another run; model_class"):
         train(recipe, world / "dataset", tmp_path / "out", **fields)
-
-
-def test_an_edit_of_an_installed_layer_is_named_however_the_model_is_loaded(trained, monkeypatch, recwarn):
-    from tellapart.modeling import code_digests, reconstruction
-
-    folder, source_of = trained("dcrn"), code_digests.source_of
-    monkeypatch.setattr(code_digests, "source_of", lambda it: source_of(it).replace('"""', '"""Reworded. ', 1) + "# A")
-    ModelFolder(folder).load()
-    assert not [it for it in recwarn if "other code" in str(it.message)]
-    monkeypatch.setattr(code_digests, "source_of", lambda it: source_of(it) + "edited = 1" * (it is reconstruction))
-    for load in (ModelFolder(folder).load, lambda: AutoModel.from_pretrained(folder, trust_remote_code=True)):
-        with pytest.warns(UserWarning, match=r"other code than is running now \(reconstruction.py\)"):
-            load()
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,11 @@
 import time
 import tracemalloc
 
-import pytest
-
 from tellapart import compile_graph, look_up
-from tellapart.storage.manifests import Linking
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_long_run_of_marks_is_linked_in_no_long_time(tmp_path, version):
-    linker = compile_graph([("fish", "lives in", "river")], tmp_path / "graph")._under(Linking(version=version)).linker
+def test_a_long_run_of_marks_is_linked_in_no_long_time(tmp_path):
+    linker = compile_graph([("fish", "lives in", "river")], tmp_path / "graph").linker
     linker.link("Where do fish (or eels) live?")
     for marks in ("=", "*", "(", "!?", "'", "=-"):
         run, start = marks * 3000, time.process_time()
@@ -27,4 +23,4 @@ def test_memory_does_not_grow_with_the_square_of_a_names_length(tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < 20_000_000  # All the name's prefixes would take 190 MB.
-    assert look_up(graph, name) and graph._under(Linking(version=1)).linker.link_whole(name)
+    assert look_up(graph, name) and graph.linker.link_whole(name)

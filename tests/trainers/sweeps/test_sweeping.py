@@ -16,7 +16,6 @@ from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests
 from tellapart.evaluation.sweeps.report import _selected
 from tellapart.hub_cards import model_code
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.modeling import code_digests
 
 EDITED = "choice_scoring.py"
 # Dies without warning once the second run has saved its second step.
@@ -179,11 +178,9 @@ def test_the_seeds_of_a_reader_share_one_recognizer_and_generator(world, backbon
 
 def test_a_layer_that_was_edited_between_seeds_is_named(world, fields, tmp_path, monkeypatch, caplog):
     sweep("text-small", world / "dataset", tmp_path, **fields)
-    stock = code_digests.source_of
-    for module in (code_digests, model_code):
-        monkeypatch.setattr(module, "source_of", lambda it: stock(it) + "0" * it.__name__.endswith("choice_scoring"))
-    with pytest.warns(UserWarning, match="seed-0 was saved with other code"):
-        assert sweep("text-small", world / "dataset", tmp_path, seeds=2, **fields)["differing_code"] == [EDITED]
+    stock = model_code.source_of
+    monkeypatch.setattr(model_code, "source_of", lambda it: stock(it) + "0" * it.__name__.endswith("choice_scoring"))
+    assert sweep("text-small", world / "dataset", tmp_path, seeds=2, **fields)["differing_code"] == [EDITED]
     evaluate(tmp_path, world / "dataset")
     assert f"different versions of {EDITED}" in caplog.text
 
