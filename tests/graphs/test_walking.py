@@ -5,7 +5,7 @@ import pytest
 
 from support.rivers import FACTS, node, step
 from tellapart import compile_graph
-from tellapart.data_builders.paths.labelled import label_questions
+from tellapart.data_builders.paths.rows import label_questions
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.graphs import walking
 from tellapart.graphs.linking.topics import find_topics
