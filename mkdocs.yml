@@ -9,32 +9,22 @@ theme:
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
-  - How-to guides:
-      - Ask a graph anything: open-questions.md
-      - Use your own data: your-own-data.md
-      - Correct a graph: correcting.md
-      - Linking: linking.md
-      - Train a model: training.md
-      - Answer and evaluate: answering.md
-      - Run CPACE: cpace.md
-      - Run experiments: experiments.md
-      - Change a layer: changing-a-layer.md
-      - Serve a model: serving.md
-      - Share on the Hub: sharing.md
-      - Use Python: python.md
+  - Guides:
+      - open-questions.md
+      - graphs.md
+      - datasets.md
+      - training.md
+      - answering.md
+      - cpace.md
+      - serving.md
   - Reference:
-      - File formats: file-formats.md
-      - Data contract: data-contract.md
-      - How your files are protected: your-files.md
-      - Facts, passages and definitions: retrieval.md
-      - Python API: api.md
-  - How it works:
-      - Architecture: architecture.md
-      - The models: models.md
-      - From paper to code: paper-to-code.md
+      - python.md
+      - file-formats.md
+      - papers.md
+      - architecture.md
   - Measurements:
-      - Results: results.md
-      - Performance: performance.md
+      - results.md
+      - performance.md
 
 exclude_docs: "*.py*"
 
@@ -67,7 +57,7 @@ plugins:
             extensions: [docs/docstring_examples.py]
             filters: ["!^_", "^__(init|call)__$"]
             inherited_members: [__init__, from_backbone, push_to_hub, save]
-            heading_level: 2
+            heading_level: 3
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

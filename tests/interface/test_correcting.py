@@ -2,9 +2,10 @@ import re
 import shlex
 from pathlib import Path
 
+from support.docs import section
 from support.running import flags, run_cli
 
-PAGE = (Path(__file__).parents[2] / "docs/correcting.md").read_text("utf-8")
+PAGE = section("graphs.md", "Correct a graph")
 TINY = {"max_train_questions": 640, "learning_rate": 3e-3, "new_layers_learning_rate": 5e-3, "freeze_layers": 0}
 TINY |= {"hidden_size": 16, "max_validation_questions": 8, "bf16": False}
 

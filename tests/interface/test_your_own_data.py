@@ -6,9 +6,10 @@ from pathlib import Path
 
 import openpyxl
 
+from support.docs import section
 from support.running import QUICK, flags, run_cli
 
-PAGE = (Path(__file__).parents[2] / "docs/your-own-data.md").read_text("utf-8")
+PAGE = section("tutorial.md", "Use your own data")
 
 
 def test_the_pages_commands_go_from_its_tables_to_answers(backbone, tmp_path, monkeypatch, capsys):

@@ -1,21 +1,20 @@
 import json
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
-from markdown_it import MarkdownIt
 from transformers import AutoModel
 
+from support.docs import blocks, section
 from support.running import QUICK, flags, run_cli, run_python
 from support.training import weights_of
 from tellapart import InputError, train
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.model_folder import ModelFolder
 
-PAGE = Path(__file__).parents[2] / "docs/changing-a-layer.md"
-BLOCKS = {it.info: it.content for it in MarkdownIt().parse(PAGE.read_text()) if it.type == "fence"}
+PAGE = section("training.md", "Change a layer")
+BLOCKS = {language: blocks(PAGE, language)[0] for language in ("python", "yaml", "bash")}
 OUTSIDE = """
 import json
 from datasets import load_dataset
