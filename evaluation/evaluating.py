@@ -1,9 +1,9 @@
 """`tellapart evaluate` as a function."""
 
 import logging
-import warnings
 from collections.abc import Sequence
-from itertools import combinations, islice
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,28 +12,24 @@ import torch
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests, table_of
 from tellapart.data_builders.explanations.references import warn_of_blank_references
 from tellapart.data_builders.questions.open_questions import read_open_questions
-from tellapart.data_builders.questions.records import question_digest
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
-from tellapart.evaluation.controls import corrupted_rows, verdict
+from tellapart.evaluation.controls import controls_for, sibling_rule, verdict
 from tellapart.evaluation.explanation_scores import Simulator, explanation_read_by, load_simulator, measure_explanations
 from tellapart.evaluation.metrics import accuracy_of, overlap_scores
 from tellapart.evaluation.open_scores import score_open
-from tellapart.evaluation.path_controls import path_probabilities
+from tellapart.evaluation.overlap import trained_on
 from tellapart.evaluation.result_files import write_leaderboard, write_results
-from tellapart.evaluation.siblings import sibling_rule
 from tellapart.evaluation.slices import score_slices
 from tellapart.evaluation.stage_scores import score_generator, score_stage
 from tellapart.evaluation.statistics import calibration_error, paired_test
 from tellapart.evaluation.sweeps.comparison import compare_sweeps, is_sweep
+from tellapart.inference.answering import answerer_for, open_answerer
 from tellapart.inference.batching import processes
-from tellapart.inference.low_precision import Switch, faster_scoring, switch_to_bf16
+from tellapart.inference.controls import Control
+from tellapart.inference.low_precision import switch_to_bf16
 from tellapart.inference.model_folder import ModelFolder, ModelNames, model_names
-from tellapart.inference.path_answering import PathAnswerer, open_answerer
-from tellapart.inference.preparation import RowPreparer
-from tellapart.inference.scoring import BATCH_SIZE, Scores, ensemble, predictions_of, probabilities_of
-from tellapart.modeling.kinds import kinds_that_make
-from tellapart.modeling.row_processor import EmptyColumnWarning
+from tellapart.inference.scoring import BATCH_SIZE, Scores, ensemble, predictions_of
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output
 from tellapart.storage.tables.reader import TableOptions
@@ -45,7 +41,7 @@ class _Scored(NamedTuple):
     """Probabilities for the true rows, and for those of each control. Then the measures of any explanations read."""
 
     true: list[Scores]
-    corrupted: dict[str, list[Scores]]
+    corrupted: dict[Control, list[Scores]]
     explanations: dict[str, Any] | None = None
 
 
@@ -57,7 +53,6 @@ def evaluate(
     controls: bool = False,
     batch_size: int = BATCH_SIZE,
     bf16: bool = False,
-    int8: bool = False,
     results: str | Path | None = None,
     leaderboard: str | Path | None = None,
     trust_remote_code: bool = False,
@@ -87,15 +82,17 @@ def evaluate(
     if simulator and (open or any(map(is_sweep, names)) or not any(_explains(ModelFolder(it)) for it in names)):
         raise InputError("--simulator measures explanations. Give a generator, or a model that reads explanations.")
     is_file = isinstance(dataset, str | Path) and Path(dataset).is_file()
-    if int8 and (open or is_file or any(is_sweep(it) or not ModelFolder(it).kind.picks_choice for it in names)):
-        raise InputError("--int8 speeds up only DCRN or a reader, on a dataset folder. Leave it out.")
     if open or (is_file and ModelFolder(names[0]).kind.follows_paths):
         if controls or leaderboard:
             raise InputError("--controls and --leaderboard need questions with choices. Give a dataset folder.")
-        questions, answerer = read_open_questions(dataset, options), open_answerer(names, None, trust_remote_code)
-        seen = _seen(ModelFolder(names[0]), [question_digest(it.question, ()) for it in questions], "given")
-        scores = score_open(answerer, questions, batch_size, results, seen)
-        return {"model": str(names[0]), "overlap": sum(seen), **scores}
+        questions, folders = read_open_questions(dataset, options), [ModelFolder(it, trust_remote_code) for it in names]
+        answerer = open_answerer(folders)
+        seen = trained_on(folders[0], [it.question for it in questions], which="given")
+        return {
+            "model": str(names[0]),
+            "overlap": sum(seen),
+            **score_open(answerer, questions, batch_size, results, seen),
+        }
     if any(map(is_sweep, names)):
         if controls or results or leaderboard:
             raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
@@ -108,6 +105,7 @@ def evaluate(
             "FILE, or give --split train."
         )
     digests, rows = row_digests(stored), table_of(stored).to_pylist()
+    seen_by = partial(trained_on, questions=[row["question"] for row in rows], digests=digests, which=f"of {split}")
     for folder in folders:
         for feeder in (folder, folder.part("recognizer"), folder.part("generator")):
             if feeder and not feeder.kind.picks_choice and split != "train":
@@ -117,21 +115,19 @@ def evaluate(
     reader = None
     if simulator:
         reader = load_simulator(stored_reader := ModelFolder(simulator, trust_remote_code), batch_size)
-        if any(_seen(stored_reader, digests, f"of {split}")) and not keeps_seen:
+        if any(seen_by(stored_reader)) and not keeps_seen:
             raise InputError(
                 f"The simulator {simulator} trained on questions of {split}, so it knows their answers without any "
                 "explanation. Train a simulator on this dataset, which leaves those questions out."
             )
     if len(folders) == 1 and not folders[0].kind.picks_choice:
-        _seen(folders[0], digests, f"of {split}")
+        seen_by(folders[0])
         own = score_generator(folders[0], rows, data, reader) if reader else score_stage(folders[0], rows, data)
         return {"model": folders[0].name, "split": split, **own}
     if not any(map(right_choices, rows)):
         logger.warning(f"No question of {split} has an answer, so there is no accuracy. --leaderboard writes answers.")
-    # A path model trains on questions without their choices.
-    bare = [question_digest(row["question"], ()) for row in rows]
-    seen_by = [_seen(it, bare if it.kind.follows_paths else digests, f"of {split}") for it in folders]
-    seen = list(map(any, zip(*seen_by, strict=True)))  # All models are scored on the same questions.
+    seen_by_each = [seen_by(it) for it in folders]
+    seen = list(map(any, zip(*seen_by_each, strict=True)))  # All models are scored on the same questions.
     clean: list[Row] = [row | {"label": -1} if is_seen else row for row, is_seen in zip(rows, seen, strict=True)]
     counted = rows if keeps_seen else clean
     labels = list(map(right_choices, counted))
@@ -145,16 +141,15 @@ def evaluate(
         warn_of_blank_references([row["reference_explanation"] for row in rows], split)
 
     # bf16 acts on any device, so that a model can be scored in the precision that it trained in.
-    switch = faster_scoring(folders, bf16, int8) if int8 else switch_to_bf16 if bf16 else None
     with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
-        scored = [_score(folder, data, rows, controls, batch_size, reader, switch) for folder in folders]
+        scored = [_score(folder, data, rows, controls, batch_size, reader, bf16) for folder in folders]
     baselines: dict[str, float] = {}
     if controls and split != "train" and "train" in data.stored_splits:
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()
         baselines["sibling_rule"] = accuracy_of(sibling_rule(train, rows), labels)["accuracy"]
     reports = [
         _about(folder, data, split, sum(own)) | summary_of(scores)
-        for folder, own, scores in zip(folders, seen_by, scored, strict=True)
+        for folder, own, scores in zip(folders, seen_by_each, scored, strict=True)
     ]
     together = _Scored(
         ensemble([scores.true for scores in scored]),
@@ -190,32 +185,19 @@ def _score(
     controls: bool,
     batch_size: int,
     simulator: Simulator | None,
-    switch: Switch | None,
+    bf16: bool,
 ) -> _Scored:
-    device, folder = processes().device, folder.require(*kinds_that_make("choice"))
-    if folder.kind.follows_paths:
-        answerer = PathAnswerer.of(folder, data.graph if "graph" in data.parts else None)
-        scores = dict(islice(path_probabilities(answerer, rows, batch_size), None if controls else 1))
-        return _Scored(scores.pop("true"), scores)
-    loaded, preparer = folder.load(device), RowPreparer(folder, data.graph if "graph" in data.parts else None, device)
-    if switch:
-        switch(loaded.model)
-    rows = preparer.adapted(rows, data)
-    true, measures = probabilities_of(loaded, rows, batch_size), None
+    answerer, measures = answerer_for(folder, data.graph if "graph" in data.parts else None), None
+    if bf16:
+        switch_to_bf16(answerer.loaded.model)
+    rows = answerer.adapted(rows, data)
     if read := explanation_read_by(folder):
         explained: list[Any] = [row for row in rows if dict(row)[read]]
-        measures = measure_explanations([row[read] for row in explained], explained, preparer.graph, simulator)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", EmptyColumnWarning)  # The controls blank columns on purpose.
-        corrupted = corrupted_rows(rows, preparer) if controls else ()
-        controlled = {name: probabilities_of(loaded, changed, batch_size) for name, changed in corrupted}
-    return _Scored(true, controlled, measures)
-
-
-def _seen(folder: ModelFolder, digests: Sequence[str], which: str) -> list[bool]:
-    if any(seen := [digest in folder.trained_questions for digest in digests]):
-        logger.warning(f"{folder.name} trained on {sum(seen):,} of the {len(digests):,} questions {which}.")
-    return seen
+        graph = answerer.graph if answerer.has_graph else None
+        measures = measure_explanations([row[read] for row in explained], explained, graph, simulator)
+    wanted = controls_for(folder.manifest.knowledge or (), answerer.has_graph, len(rows))
+    scores = answerer.score(rows, wanted if controls else wanted[:1], batch_size)
+    return _Scored(scores.pop("none"), scores, measures)
 
 
 def _about(folder: ModelFolder, data: DatasetFolder, split: str, overlap: int) -> dict[str, Any]:
@@ -233,11 +215,11 @@ def _summary(scored: _Scored, rows: list[Row], baselines: dict[str, float]) -> d
         summary["explanations"] = scored.explanations
     if scored.corrupted:
         corrupted = {name: predictions_of(probabilities) for name, probabilities in scored.corrupted.items()}
-        controls = {name: accuracy_of(changed, labels)["accuracy"] for name, changed in corrupted.items()} | baselines
+        controls = {str(name): accuracy_of(it, labels)["accuracy"] for name, it in corrupted.items()} | baselines
         against_no_edges = paired_test(predictions, corrupted["no_edges"], labels)
         summary |= {"controls": controls, "verdict": verdict(summary["accuracy"], controls, against_no_edges)}
     return summary
 
 
-def _shared_controls(scored: Sequence[_Scored]) -> list[str]:
+def _shared_controls(scored: Sequence[_Scored]) -> list[Control]:
     return [name for name in scored[0].corrupted if all(name in scores.corrupted for scores in scored)]

@@ -9,8 +9,9 @@ from typing import Any
 
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.evaluation.metrics import accuracy_of, overlap_scores
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import named_nodes
-from tellapart.inference.path_answering import PathAnswerer
+from tellapart.inference.base_answerer import BaseAnswerer
 from tellapart.inference.scoring import BATCH_SIZE
 from tellapart.modeling.names import surface_key
 from tellapart.storage.tables.cells import excerpt
@@ -23,7 +24,7 @@ _QUESTIONS_AT_A_TIME = 256
 
 
 def score_open(
-    answerer: PathAnswerer,
+    answerer: BaseAnswerer,
     questions: Sequence[OpenQuestion],
     batch_size: int = BATCH_SIZE,
     results: str | Path | None = None,
@@ -37,7 +38,7 @@ def score_open(
     for start in range(0, len(questions), _QUESTIONS_AT_A_TIME):
         part = questions[start : start + _QUESTIONS_AT_A_TIME]
         answers = answerer.answer([it.as_question() for it in part], False, batch_size, _ALL_ANSWERS)
-        judged += [judge_open(answerer, *pair) for pair in zip(part, answers, strict=True)]
+        judged += [judge_open(answerer.graph, *pair) for pair in zip(part, answers, strict=True)]
     if results:
         write_csv(
             Path(results), [list(judged[0]), *(["" if it is None else it for it in row.values()] for row in judged)]
@@ -47,7 +48,7 @@ def score_open(
     unanswerable = [row for row, question, is_seen in marked if question.answers == () and not is_seen]
     if unlabelled := sum(it.answers is None for it in questions):
         logger.warning(f"{unlabelled:,} of {len(questions):,} questions have no answers, and are not scored.")
-    _warn_of_unknown_answers(answerer, [it for it, row in zip(questions, judged, strict=True) if row["f1"] == 0])
+    _warn_of_unknown_answers(answerer.graph, [it for it, row in zip(questions, judged, strict=True) if row["f1"] == 0])
     hits = accuracy_of([row["right"] for row in answerable], [1] * len(answerable))
     keys = [-1 if is_seen else 1 for _, question, is_seen in marked if question.answers]
     right = [row["right"] for row, question, _ in marked if question.answers]
@@ -62,20 +63,20 @@ def score_open(
     } | overlap_scores(right, [1] * len(keys), keys)
 
 
-def judge_open(answerer: PathAnswerer, question: OpenQuestion, answered: Mapping[str, Any]) -> dict[str, Any]:
+def judge_open(graph: KnowledgeGraph, question: OpenQuestion, answered: Mapping[str, Any]) -> dict[str, Any]:
     row = {"id": question.id, "question": question.question, "answer": answered["answer"]}
     row |= {"answers": len(answered["answers"]), "declined": answered["declined"]}
     if not question.answers:
         return row | {"right": None if question.answers is None else int(bool(answered["declined"])), "f1": None}
     given = {surface_key(it["name"]) for it in answered["answers"]}
-    right = {_as_in_graph(answerer, name, given) for name in question.answers}
+    right = {_as_in_graph(graph, name, given) for name in question.answers}
     hit = bool(given) and surface_key(answered["answer"]) in right
     return row | {"right": int(hit), "f1": 2 * len(given & right) / (len(given) + len(right))}
 
 
-def _warn_of_unknown_answers(answerer: PathAnswerer, missed: Sequence[OpenQuestion]) -> None:
+def _warn_of_unknown_answers(graph: KnowledgeGraph, missed: Sequence[OpenQuestion]) -> None:
     """Answers that were misread, such as a choice's letter, would otherwise pass for the model's mistakes."""
-    unknown = [it for it in missed if not any(named_nodes(answerer.graph, name, False) for name in it.answers or ())]
+    unknown = [it for it in missed if not any(named_nodes(graph, name, False) for name in it.answers or ())]
     if unknown and (first := unknown[0].answers):
         logger.warning(
             f"Questions that count as wrong because none of their answers is in the graph: {len(unknown):,}. The first "
@@ -83,12 +84,12 @@ def _warn_of_unknown_answers(answerer: PathAnswerer, missed: Sequence[OpenQuesti
         )
 
 
-def _as_in_graph(answerer: PathAnswerer, name: str, given: set[str]) -> str:
+def _as_in_graph(graph: KnowledgeGraph, name: str, given: set[str]) -> str:
     """A right answer may be written as one of its node's aliases."""
     if surface_key(name) in given:
         return surface_key(name)
-    nodes = named_nodes(answerer.graph, name, by_meaning=False)
-    return surface_key(answerer.walker.names[nodes[0]] if nodes else name)
+    nodes = named_nodes(graph, name, by_meaning=False)
+    return surface_key(graph.names[nodes[0]] if nodes else name)
 
 
 def _reasons(rows: Sequence[Mapping[str, Any]]) -> dict[str, int]:

@@ -1,14 +1,13 @@
 """Which facts an answer rests on, measured by deleting each and running the model again."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from tellapart.data_builders.row_schema import Fact, Row
+from tellapart.data_builders.row_schema import Row
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.scoring import Scores
 from tellapart.modeling.graph_batch import QUESTION_NODE
@@ -22,12 +21,19 @@ _SHORTLIST_FOR, _SHORTLIST_AGAINST = 8, 4
 _ROWS_AT_A_TIME = 8
 
 
-@dataclass(frozen=True)
-class WeighedFact:
+class WeighedFact(NamedTuple):
     """`worth` is how far the answer's lead over its best rival falls, in logits, without the fact."""
 
     triple: Triple
     worth: float
+
+
+class ChoiceView(NamedTuple):
+    """What a model read for one choice. DCRN adds its attention: to tokens, as shares of the most, and to nodes."""
+
+    facts: list[Triple]
+    tokens: list[tuple[str, float]]
+    nodes: dict[str, float]
 
 
 class FactScale:
@@ -76,7 +82,7 @@ class FactScale:
         ]
 
     def text_facts(self) -> list[Triple]:
-        return [_triple(fact) for own in self._row["facts"] for fact in own] if self._reads_triples else []
+        return [triple_of(fact) for own in self._row["facts"] for fact in own] if self._reads_triples else []
 
     def _rivals(self, answer: int) -> list[int]:
         """A choice that repeats the answer ties with it whatever is deleted, and is no rival unless all do."""
@@ -108,6 +114,34 @@ class FactScale:
         return self._model(**inputs).logits.cpu().double().numpy()
 
 
+@torch.no_grad()
+def choice_views(loaded: LoadedModel, row: Row) -> list[ChoiceView]:
+    model, processor = loaded
+    inputs = processor([row]).to(model.device)
+    output, views = model(**inputs), []
+    for at, facts in enumerate(row["facts"]):
+        if "node_attention" in output:
+            nodes = zip(row["nodes"][at], output.node_attention[at, 1:].tolist(), strict=False)
+            view = ChoiceView(edges_of(row, at), [], dict(sorted(nodes, key=lambda it: -it[1])))
+        else:
+            view = ChoiceView(list(map(triple_of, facts)) if "triples" in processor.columns else [], [], {})
+        if "token_attention" in output:
+            real = inputs["attention_mask"][at].bool()
+            view.tokens.extend(
+                _shaded(processor.tokenizer, inputs["input_ids"][at][real], output.token_attention[at][real])
+            )
+        views.append(view)
+    return views
+
+
+def _shaded(tokenizer: Any, ids: torch.Tensor, attention: torch.Tensor) -> Iterator[tuple[str, float]]:
+    pieces = tokenizer.convert_ids_to_tokens(ids.tolist())
+    for position, share in enumerate((attention / attention.max()).tolist()[1:], 1):  # [CLS] is hidden by Eq. 9.
+        # Only its neighbour shows whether a piece starts a word or goes on with one.
+        before = tokenizer.convert_tokens_to_string(pieces[position - 1 : position])
+        yield tokenizer.convert_tokens_to_string(pieces[position - 1 : position + 1])[len(before) :], share
+
+
 def edges_of(row: Row, choice: int) -> list[Triple]:
     nodes, relations = row["nodes"][choice], row["relations"]
     edges = zip(row["edge_heads"][choice], row["edge_relations"][choice], row["edge_tails"][choice], strict=True)
@@ -116,7 +150,7 @@ def edges_of(row: Row, choice: int) -> list[Triple]:
 
 def without_facts(row: Row, facts: Collection[Triple]) -> Row:
     """The row with these facts gone from every choice's subgraph and text."""
-    in_text = [[_triple(fact) not in facts for fact in own] for own in row["facts"]]
+    in_text = [[triple_of(fact) not in facts for fact in own] for own in row["facts"]]
     in_graph = [[edge not in facts for edge in edges_of(row, choice)] for choice in range(len(row["choices"]))]
     return row | {
         "facts": _kept(row["facts"], in_text),
@@ -127,7 +161,7 @@ def without_facts(row: Row, facts: Collection[Triple]) -> Row:
     }
 
 
-def _triple(fact: Fact) -> Triple:
+def triple_of(fact: Mapping[str, Any]) -> Triple:
     return fact["head"], fact["relation"], fact["tail"]
 
 

@@ -1,7 +1,7 @@
 """Scoring in bf16, which a device with instructions for it does several times faster."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,8 +13,6 @@ from tellapart.storage.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-Switch = Callable[[Any], None]
-
 
 def is_fast_at_bf16(on_cpu: bool) -> bool:
     if on_cpu:
@@ -22,16 +20,13 @@ def is_fast_at_bf16(on_cpu: bool) -> bool:
     return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def faster_scoring(folders: Sequence[ModelFolder], bf16: bool, int8: bool = False) -> Switch | None:
-    """What to do to each loaded model. Where bf16 would be slower, the user is told that it is left off."""
-    if not (bf16 or int8):
-        return None
+def gains_from_bf16(folders: Sequence[ModelFolder]) -> bool:
+    """Where bf16 would be slower, the user is told that it is left off."""
     if any(folder.kind.follows_paths for folder in folders):
         raise InputError("--bf16 does not speed up a model from `learn`, which encodes little. Leave it out.")
-    if is_fast_at_bf16(processes().device.type == "cpu"):
-        return switch_to_bf16
-    logger.warning("This device has no instructions for bf16, which would be slower. It is left off.")
-    return None
+    if not (is_fast := is_fast_at_bf16(processes().device.type == "cpu")):
+        logger.warning("This device has no instructions for bf16, which would be slower. It is left off.")
+    return is_fast
 
 
 def switch_to_bf16(model: Any) -> None:

@@ -9,7 +9,6 @@ from tellapart.graphs.linking.topics import Topic
 from tellapart.graphs.walking import Walker
 from tellapart.inference.path_ranking import Candidate, Ranking
 
-MAX_ANSWERS = 100
 _TWIN_SHARE = 0.25
 _SURELY_A_NAME = 0.4  # An ordinary word that happens to be a node scores less as a topic.
 

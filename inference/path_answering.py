@@ -1,34 +1,42 @@
 """Open and multiple-choice questions, answered by a path model."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from tellapart.data_builders.questions.records import Question
+from tellapart.data_builders.row_schema import Row
+from tellapart.data_builders.rows import question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.topics import Topic, find_topics, named_nodes
-from tellapart.graphs.linking_files import linked_as_trained
-from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_nodes
 from tellapart.graphs.walking import Edge, Walker
-from tellapart.inference.batching import processes
-from tellapart.inference.doubts import Doubt, choice_result, guess
+from tellapart.inference.base_answerer import BaseAnswerer
+from tellapart.inference.controls import Control, donors
+from tellapart.inference.doubts import Doubt, cut_short, guess
 from tellapart.inference.evidence import LEAST_EFFECT
-from tellapart.inference.model_folder import LoadedModel, ModelFolder, ModelNames, model_names
-from tellapart.inference.open_answers import MAX_ANSWERS, described_paths, guesses, open_answer
+from tellapart.inference.model_folder import LoadedModel, ModelFolder
+from tellapart.inference.open_answers import described_paths, guesses, open_answer
 from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import Candidate, PathRanker, Ranking, TopicReading
 from tellapart.inference.reasons.reasoner import Followed, Reasoner
 from tellapart.inference.reasons.ties import Route
+from tellapart.inference.results import Result, choice_result
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of
-from tellapart.storage.errors import InputError
-from tellapart.storage.folders import folder_kind
 from tellapart.storage.progress import progress
 
 _WITH_CHOICES = 3  # The effort of the search. Choices narrow the answer down, so a doubtful path may yet be right.
 _FACTS_SHOWN = 9
-NEEDS_LEARN = "`tellapart learn GRAPH --out MODEL` makes a model that answers open questions."
+
+
+class _Asked(NamedTuple):
+    """All that is known of a question before the graph is searched. `nodes` are those of each choice."""
+
+    readings: Sequence[TopicReading]
+    nodes: Sequence[Sequence[int]]
+    clues: Clues
 
 
 class _Verdict(NamedTuple):
@@ -44,125 +52,122 @@ class _Verdict(NamedTuple):
         return self.trust < 0.5
 
 
-class PathAnswerer:
-    """A loaded path model with its graph. `folder` says how to link another graph."""
+class _Search(NamedTuple):
+    """`probabilities` are the verdict's, with a guess from the `ties` as far as the verdict is not trusted."""
 
-    def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph, folder: ModelFolder | None = None) -> None:
-        self.loaded, self.graph, self.walker, self.folder = loaded, graph, graph.walker, folder
+    ranking: Ranking
+    verdict: _Verdict
+    ties: list[list[Edge]]
+    probabilities: Scores
+
+
+class PathAnswerer(BaseAnswerer):
+    """It searches the graph itself, along the paths that the model reads in a question."""
+
+    def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph | None, folder: ModelFolder | None = None) -> None:
+        super().__init__(loaded, graph, folder)
         self._ranker = PathRanker(loaded, self.walker.relations)
-        self._with_other_graph: tuple[str, Self] | None = None
 
-    @classmethod
-    def of(cls, folder: ModelFolder, graph: GraphLike | None = None, loaded: LoadedModel | None = None) -> Self:
-        if not folder.kind.follows_paths:
-            raise InputError(f"{folder.name} needs choices. {NEEDS_LEARN}")
-        own = folder.path / "graph"
-        if graph is not None:
-            opened = linked_as_trained(open_graph(graph), folder.manifest.dataset.graph.linker, own)
-        elif folder_kind(own):
-            opened = KnowledgeGraph(own)
-        else:
-            raise InputError(f"{folder.name} holds no graph. Give one with --graph, or with graph= in Python.")
-        return cls(folder.adopt(loaded) if loaded else folder.load(processes().device), opened, folder)
+    @property
+    def walker(self) -> Walker:
+        return self.graph.walker
 
-    def with_graph(self, graph: GraphLike) -> Self:
-        opened = open_graph(graph)
-        if not self._with_other_graph or self._with_other_graph[0] != opened.digest:
-            other = self.of(self.folder, opened, self.loaded) if self.folder else type(self)(self.loaded, opened)
-            self._with_other_graph = opened.digest, other
-        return self._with_other_graph[1]
+    def score(
+        self, rows: list[Row], controls: Iterable[Control] = ("none",), batch_size: int = BATCH_SIZE
+    ) -> dict[Control, list[Scores]]:
+        true, scores = list(self._asked(list(map(question_of, rows)), batch_size)), {}
+        for control in controls:
+            asked, walker = true, self.walker
+            match control:
+                case "no_edges":
+                    walker = walker.without_edges()
+                case "shuffled_graph":
+                    asked = list(map(_with_others_topics, true, donors(true)))
+                case "shuffled_relations":
+                    walker = walker.with_shuffled_relations()
+                case "no_question":  # A path has to start somewhere, so the topic stays and the rest goes.
+                    bare = [[it.topic._replace(start=0, end=0) for it in own.readings[:1]] for own in true]
+                    read = zip(self._read([""] * len(rows), bare, batch_size), true, strict=True)
+                    asked = [_Asked(readings, it.nodes, Clues(np.zeros(len(it.nodes)))) for readings, it in read]
+            scores[control] = [self._search(it, walker).probabilities for it in asked]
+        return scores
 
-    def answer(
-        self,
-        questions: Sequence[Question],
-        evidence: bool = True,
-        batch_size: int = BATCH_SIZE,
-        max_answers: int = MAX_ANSWERS,
-    ) -> list[dict[str, Any]]:
-        """A question without choices is an open one."""
-        if max_answers < 1:
-            raise InputError(f"--max-answers is {max_answers}. Give 1 or more.")
-        results, closed = [], [it for it in questions if it.choices]
-        clues = iter(find_clues(self.graph, [it.question for it in closed], [it.choices for it in closed]))
-        reasoner = Reasoner(self.graph)
-        for question, readings in zip(questions, self.read([it.question for it in questions], batch_size), strict=True):
+    def _answer(self, questions: Sequence[Question], evidence: bool, batch_size: int, most: int) -> list[Result]:
+        results, reasoner = [], Reasoner(self.graph)
+        for question, asked in zip(questions, self._asked(questions, batch_size), strict=True):
             if question.choices:
-                results.append(self._with_choices(question, readings, next(clues), reasoner, evidence))
+                results.append(self._with_choices(question, asked, reasoner, evidence))
             else:
-                answered = open_answer(self._ranker.rank(readings, self.walker), self.walker, max_answers, evidence)
-                results.append({"answer": answered["answer"], "doubts": _unread(question)} | answered)
+                keys = open_answer(self._ranker.rank(asked.readings, self.walker), self.walker, most, evidence)
+                results.append(
+                    Result(question, answer=keys.pop("answer"), doubts=self._unread(question, asked), **keys)
+                )
         return results
 
-    def read(
-        self, texts: Sequence[str], batch_size: int, topics: Sequence[Sequence[Topic]] | None = None
+    def _asked(self, questions: Sequence[Question], batch_size: int) -> Iterator[_Asked]:
+        texts = [it.question for it in questions]
+        links, closed = self.graph.linker.find(texts, DOUBTFUL, False), [bool(it.choices) for it in questions]
+        clues = iter(find_clues(self.graph, list(compress(questions, closed)), list(compress(links, closed))))
+        read = self._read(texts, find_topics(self.graph, texts, links), batch_size)
+        for question, readings in zip(questions, read, strict=True):
+            nodes = list(map(self._nodes_of, question.choices))
+            yield _Asked(readings, nodes, next(clues) if nodes else Clues(np.zeros(0)))
+
+    def _read(
+        self, texts: Sequence[str], topics: Sequence[Sequence[Topic]], batch_size: int
     ) -> Iterator[list[TopicReading]]:
         starts = range(0, len(texts), batch_size)
         for start in progress("Answering", starts, unit="batch") if len(starts) > 1 else starts:
-            part = slice(start, start + batch_size)
-            yield from self._ranker.read(texts[part], topics[part] if topics else find_topics(self.graph, texts[part]))
+            yield from self._ranker.read(texts[start : start + batch_size], topics[start : start + batch_size])
 
-    def choice_probabilities(
-        self, choices: Sequence[str], readings: Sequence[TopicReading], clues: Clues, walker: Walker
-    ) -> Scores:
-        nodes = self._nodes_of(choices)
-        return self._with_guess(_weigh(self._ranker.rank(readings, walker, _WITH_CHOICES), nodes), nodes, clues, walker)
+    def _nodes_of(self, choice: str) -> tuple[int, ...]:
+        return named_nodes(self.graph, choice) or next((it.nodes for it in self.graph.linker.link_choice(choice)), ())
 
-    def _with_guess(self, verdict: _Verdict, nodes: Sequence[Sequence[int]], clues: Clues, walker: Walker) -> Scores:
-        nearness = clues.nearness(nodes, walker, self.loaded.model.config)
-        return softmax(np.log(verdict.probabilities) + (1 - verdict.trust) * nearness)
+    def _search(self, asked: _Asked, walker: Walker) -> _Search:
+        ranking, ties = self._ranker.rank(asked.readings, walker, _WITH_CHOICES), asked.clues.ties(asked.nodes, walker)
+        verdict, nearness = _weigh(ranking, asked.nodes), asked.clues.nearness(ties, self.loaded.model.config)
+        return _Search(ranking, verdict, ties, softmax(np.log(verdict.probabilities) + (1 - verdict.trust) * nearness))
 
-    def followed(self, questions: Sequence[Question], batch_size: int) -> Iterator[Followed]:
-        """The path behind each answer, for its reasons."""
-        for question, readings in zip(questions, self.read([it.question for it in questions], batch_size), strict=True):
-            ranking = self._ranker.rank(readings, self.walker, _WITH_CHOICES)
-            yield _followed(ranking, _weigh(ranking, self._nodes_of(question.choices)))
+    def _unread(self, question: Question, asked: _Asked) -> list[Doubt]:
+        doubts = [guess("This model does not read the passage.")] if question.context else []
+        if spans := [(it.topic.start, it.topic.end) for it in asked.readings]:
+            (length,) = self.loaded.processor.whole_lengths([{"question": question.question, "topics": spans}])
+            doubts += cut_short(length, self.loaded.processor.max_length)
+        return doubts
 
-    def _nodes_of(self, choices: Sequence[str]) -> list[tuple[int, ...]]:
-        def inside(choice: str) -> tuple[int, ...]:
-            return next((mention.nodes for mention in self.graph.linker.link_choice(choice)), ())
-
-        return [named_nodes(self.graph, choice) or inside(choice) for choice in choices]
-
-    def _with_choices(
-        self, question: Question, readings: Sequence[TopicReading], clues: Clues, reasoner: Reasoner, evidence: bool
-    ) -> dict[str, Any]:
-        nodes, ranking = self._nodes_of(question.choices), self._ranker.rank(readings, self.walker, _WITH_CHOICES)
-        verdict = _weigh(ranking, nodes)
-        probabilities = self._with_guess(verdict, nodes, clues, self.walker)
+    def _with_choices(self, question: Question, asked: _Asked, reasoner: Reasoner, evidence: bool) -> Result:
+        ranking, verdict, ties, probabilities = self._search(asked, self.walker)
         (prediction,) = predictions_of([probabilities])
-        source, names = verdict.source, self.walker.names
+        source, names, followed = verdict.source, self.graph.names, _followed(ranking, verdict)
         topics = source.topics if source else ranking.topics[:1]
-        guessed = [
-            *map(guess, guesses(topics, self.walker)),
-            *_guessed(ranking, verdict, prediction),
-            *_unread(question),
-        ]
+        guessed = [*map(guess, guesses(topics, self.walker)), *_guessed(ranking, verdict, prediction)]
+        guessed += self._unread(question, asked)
         # Whether a path fits the question is for the model to say, since it has learnt more wordings than rules know.
-        against = reasoner.doubts(question, prediction, _followed(ranking, verdict))
-        doubts = [it for it in against if it["kind"] == "contradicted"] + guessed
-        answered = choice_result(question.choices, probabilities, doubts)
+        against = [it for it in reasoner.doubts(question, prediction, followed) if it["kind"] == "contradicted"]
+        answered = choice_result(question, probabilities, against + guessed)
+        answered.followed = followed
         if not evidence:
             return answered
         proofs = [source.proof(node) if source and node is not None else [] for node in verdict.reached]
         # For "which is not", the proof is that all the other choices are.
         shown = proofs[prediction] or [edge for proof in proofs for edge in proof]
-        shown = list(dict.fromkeys(shown + clues.ties(nodes, self.walker)[prediction]))
+        shown = list(dict.fromkeys(shown + ties[prediction]))
 
         def described(edge: Edge) -> dict[str, Any]:
-            without = self.choice_probabilities(question.choices, readings, clues, self.walker.without([edge]))
+            without = self._search(asked, self.walker.without([edge])).probabilities
             fact, worth = self.walker.fact(edge), _lead(probabilities, prediction) - _lead(without, prediction)
             return fact | {"text": self.graph.word(fact["head"], fact["relation"], fact["tail"]), "worth": worth}
 
         answered["evidence"] = {
             "concepts": {
                 "question": [names[topic.nodes[0]] for topic in topics],
-                "choices": [[names[node] for node in own] for own in nodes],
+                "choices": [[names[node] for node in own] for own in asked.nodes],
             },
             "facts": [it for it in map(described, shown[:_FACTS_SHOWN]) if it["worth"] >= LEAST_EFFECT],
             "facts_against": [],
             "paths": described_paths(source, self.walker) if source else [],
             "choice_facts": [[self.walker.fact(edge) for edge in proof] for proof in proofs],
-            "note": " ".join([it["text"] for it in guessed] + _unlinked(question, nodes)),
+            "note": " ".join([it["text"] for it in guessed] + _unlinked(question, asked.nodes)),
         }
         return answered
 
@@ -210,17 +215,12 @@ def _guessed(ranking: Ranking, verdict: _Verdict, prediction: int) -> list[Doubt
     return []
 
 
-def _unread(question: Question) -> list[Doubt]:
-    return [guess("This model does not read the passage.")] if question.context else []
-
-
 def _unlinked(question: Question, nodes: Sequence[Sequence[int]]) -> list[str]:
     unlinked = [f'"{choice}"' for choice, own in zip(question.choices, nodes, strict=True) if not own]
     return [f"Not in the graph: {', '.join(unlinked)}."] if unlinked else []
 
 
-def open_answerer(models: ModelNames, graph: GraphLike | None, trust_remote_code: bool) -> PathAnswerer:
-    first, *others = model_names(models)
-    if others:
-        raise InputError("Open questions take one model, not an ensemble. Give one.")
-    return PathAnswerer.of(ModelFolder(first, trust_remote_code), graph)
+def _with_others_topics(own: _Asked, donor: _Asked) -> _Asked:
+    pairs = zip(own.readings, donor.readings, strict=False)
+    moved = [it._replace(topic=it.topic._replace(nodes=other.topic.nodes)) for it, other in pairs]
+    return _Asked(moved, own.nodes, own.clues._replace(mentions=donor.clues.mentions))

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.topics import DOUBTFUL
+from tellapart.graphs.linking.links import Link
+from tellapart.graphs.linking.negation import denies
 from tellapart.graphs.walking import Edge, Walker
-from tellapart.inference.reasons.asking import denies
 
 # Only these ask for the odd one out. The answer to "What should a diver not do?" still has to do with diving.
 _PICKS_FROM_A_LIST = re.compile(r"\b(which|except)\b", re.I)
@@ -36,24 +37,24 @@ class Clues(NamedTuple):
                     own += fork.follow(int(fork.codes[entry])).proof(int(fork.neighbours[entry]))
         return ties
 
-    def nearness(self, choices: Sequence[Sequence[int]], walker: Walker, config: Any) -> NDArray[Any]:
+    def nearness(self, ties: Sequence[Sequence[Edge]], config: Any) -> NDArray[Any]:
         """In logits."""
-        tied = np.log1p([len(it) for it in self.ties(choices, walker)])
+        tied = np.log1p([len(it) for it in ties])
         return config.guess_by_meaning * self.cosines + config.guess_by_edges * (-tied if self.denied else tied)
 
 
-def find_clues(graph: KnowledgeGraph, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Clues]:
+def find_clues(graph: KnowledgeGraph, questions: Sequence[Question], found: Sequence[Sequence[Link]]) -> list[Clues]:
     if not questions:  # Open questions need not load the encoder.
         return []
-    texts = [text for question, own in zip(questions, choices, strict=True) for text in (question, *own)]
+    texts = [text for it in questions for text in (it.question, *it.choices)]
     vectors = graph.encode(texts) if graph.encode else np.zeros((len(texts), 1))
-    parts = np.split(vectors, np.cumsum([1 + len(own) for own in choices]))[:-1]
+    parts = np.split(vectors, np.cumsum([1 + len(it.choices) for it in questions]))[:-1]
     clues = []
-    for question, part, links in zip(questions, parts, graph.linker.find(questions, DOUBTFUL, False), strict=True):
+    for question, part, links in zip(questions, parts, found, strict=True):
         mentions = defaultdict(list)
         for link in links:
             mentions[link.start, link.end].append(link.number)
-        cosines, denied = part[1:] @ part[0], denies(question)
-        odd_one_out = denied and _PICKS_FROM_A_LIST.search(question)
+        cosines, denied = part[1:] @ part[0], denies(question.question)
+        odd_one_out = denied and _PICKS_FROM_A_LIST.search(question.question)
         clues.append(Clues(-cosines if odd_one_out else cosines, list(mentions.values()), denied))
     return clues

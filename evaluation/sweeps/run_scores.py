@@ -1,5 +1,6 @@
 """What a sweep keeps of one trained run: its answer to each question, so that nothing is scored twice."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,11 @@ import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of, take_rows
 from tellapart.data_builders.right_choices import right_choices
+from tellapart.evaluation.overlap import trained_on
 from tellapart.evaluation.stage_scores import NoTargetsError, score_stage
+from tellapart.inference.answering import answerer_for
 from tellapart.inference.batching import from_main_process, processes
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.inference.scoring import probabilities_of
 from tellapart.storage.folders import read_progress, write_json
 
 SPLITS = ("validation", "test")
@@ -37,20 +39,20 @@ def score_run(folder: Path, dataset: DatasetFolder, saved: Path, plan: str) -> d
 
 
 def _answers(model: ModelFolder, dataset: DatasetFolder) -> dict[str, Any]:
-    loaded, answers = model.load(processes().device), {}
+    answerer, answers = answerer_for(model), {}
     for split in dataset.evaluation_splits:
-        rows = dataset.unseen(split, model.trained_questions)
-        rows = take_rows(rows, [label >= 0 for label in column(rows, "label")])
-        if len(rows):
+        digests = row_digests(whole := dataset.split(split))
+        seen = set(compress(digests, trained_on(model, column(whole, "question"), digests)))
+        kept = dataset.unseen(split, seen)
+        kept = take_rows(kept, [label >= 0 for label in column(kept, "label")])
+        if rows := table_of(kept).to_pylist():
             answers[split] = {
-                "ids": column(rows, "id"),
-                "questions": row_digests(rows),
-                "seen": [digest in model.trained_questions for digest in row_digests(rows)],
-                "labels": column(rows, "label"),
-                "right": list(
-                    map(right_choices, table_of(rows).select(["choices", "label", "also_right"]).to_pylist())
-                ),
-                "probabilities": [scores.tolist() for scores in probabilities_of(loaded, rows)],
+                "ids": column(kept, "id"),
+                "questions": row_digests(kept),
+                "seen": [digest in seen for digest in row_digests(kept)],
+                "labels": column(kept, "label"),
+                "right": list(map(right_choices, rows)),
+                "probabilities": [scores.tolist() for scores in answerer.score(rows)["none"]],
             }
     return answers
 

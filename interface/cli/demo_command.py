@@ -90,20 +90,19 @@ def _run_steps(args: argparse.Namespace, out: Path, run: Callable[[Sequence[str]
 def _show_results(model: str, dataset: str) -> None:
     from tellapart.data_builders.dataset_folder import DatasetFolder
     from tellapart.data_builders.rows import question_of
-    from tellapart.evaluation.controls import without_edges
-    from tellapart.inference.answering import RowAnswerer
+    from tellapart.evaluation.metrics import accuracy_of
+    from tellapart.inference.answering import answerer_for
     from tellapart.inference.model_folder import ModelFolder
+    from tellapart.inference.scoring import predictions_of
 
-    answerer, test = RowAnswerer(ModelFolder(model)), DatasetFolder(dataset).split("test").to_list()
-    rows = answerer.rows([question_of(row) for row in test])
+    answerer, data = answerer_for(ModelFolder(model)), DatasetFolder(dataset)
+    rows = answerer.adapted(data.split("test").to_list(), data)
     print(f"\nAccuracy on {len(rows)} questions about services that the model never saw:")
-    blind = answerer.preparer.explained([without_edges(row) for row in rows])
-    for title, shown in (("with the graph", rows), ("without the graph", blind)):
-        answers = answerer.answer_rows(shown, evidence=False)
-        right = sum(answer["prediction"] == row["label"] for answer, row in zip(answers, test, strict=True))
-        print(f"  {title:<18}{right / len(test):7.1%}")
-    for row, answered in zip(rows, answerer.answer_rows(rows[:_ANSWERS_SHOWN]), strict=False):
-        print(f"\n{row['question']}\n{format_answer(row['choices'], answered)}")
+    scored = answerer.score(rows, ["none", "no_edges"]).values()
+    for title, scores in zip(("with the graph", "without the graph"), scored, strict=True):
+        print(f"  {title:<18}{accuracy_of(predictions_of(scores), [row['label'] for row in rows])['accuracy']:7.1%}")
+    for answered in answerer.answer([question_of(row) for row in rows[:_ANSWERS_SHOWN]]):
+        print(f"\n{answered.question.question}\n{format_answer(answered)}")
 
 
 def _program() -> list[str]:

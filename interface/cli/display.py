@@ -1,11 +1,13 @@
 """Results as text for a terminal."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tellapart.modeling.names import word_fact
-from tellapart.report.captions import doubt_lines, key_note, other_notes
 from tellapart.storage.printable import printable
+
+if TYPE_CHECKING:  # It imports torch, which commands that run no model do without.
+    from tellapart.inference.results import Result
 
 _BAR_WIDTH = 20
 _EXPLANATION_MEASURES = {
@@ -28,19 +30,19 @@ def format_links(text: str, links: Sequence[Mapping[str, Any]]) -> str:
     return _joined([text, *(lines or ["  No links."])])
 
 
-def format_answer(choices: Sequence[str], answered: Mapping[str, Any]) -> str:
-    if not choices:
+def format_answer(answered: "Result") -> str:
+    if not answered.question.choices:
         return _joined(_open_lines(answered))
-    lines = [f"Answer: {answered['answer']}", *doubt_lines(answered)]
-    for choice, probability in zip(choices, answered["probabilities"], strict=True):
+    lines = [f"Answer: {answered['answer']}", *answered.doubt_lines]
+    for choice, probability, _ in answered.options:
         lines.append(f"  {probability:6.1%} {'#' * round(probability * _BAR_WIDTH):<{_BAR_WIDTH}} {choice}")
-    if note := key_note(answered):
+    if note := answered.key_note:
         lines.append(note)
     if "reasons" in answered:
         lines += ["Reasons:", *(f"  {it['text']}" for it in answered["reasons"])]
     evidence = answered["evidence"]
-    if evidence["concepts"]["question"]:
-        lines.append(f"Linked in the question: {', '.join(evidence['concepts']['question'])}")
+    if answered.topics:
+        lines.append(f"Linked in the question: {', '.join(answered.topics)}")
     for key, title in (
         ("facts", "Facts for it, with how much its lead shrinks when each is deleted:"),
         ("facts_against", "Facts against it:"),
@@ -52,8 +54,8 @@ def format_answer(choices: Sequence[str], answered: Mapping[str, Any]) -> str:
     if "passages" in evidence and (passages := evidence["passages"][answered["prediction"]]):
         lines += ["Passages read for it:", *(f"  {text}" for text in passages)]
     if evidence.get("explanation"):
-        lines.append(f"Explanation (model-written): {evidence['explanation']}")
-    if note := other_notes(answered):
+        lines.append(f"Explanation (generated): {evidence['explanation']}")
+    if note := answered.note:
         lines.append(note)
     return _joined(lines)
 
@@ -62,11 +64,11 @@ def cited(fact: Mapping[str, Any]) -> str:
     return f"  [{fact['source']}]" if fact["source"] else ""
 
 
-def _open_lines(answered: Mapping[str, Any]) -> list[str]:
+def _open_lines(answered: "Result") -> list[str]:
     if answered["answer"] is None:
         return [f"No answer. {answered['note']}", *(it["text"] for it in answered["doubts"])]
     names = [it["name"] for it in answered["answers"]]
-    lines = [f"Answer: {'; '.join(names)}", *doubt_lines(answered)]
+    lines = [f"Answer: {'; '.join(names)}", *answered.doubt_lines]
     for answer in answered["answers"][:_PROOFS_SHOWN]:
         lines.append(f"  {answer['probability']:6.1%} {answer['name']}")
         lines += [f"{'':11}{word_fact(it['head'], it['relation'], it['tail'])}{cited(it)}" for it in answer["facts"]]

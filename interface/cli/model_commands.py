@@ -126,32 +126,22 @@ def _ask(
         if not (given and given.choices):
             raise InputError("--answer names one of a question's choices. Give the question and its choices too.")
         given = replace(given, label=position_of(answer, given.choices, "--answer"))
-    from tellapart.inference.answering import RowAnswerer, answerer_for, with_reasons
+    from tellapart.inference.answering import answerer_for
     from tellapart.inference.model_folder import ModelFolder
     from tellapart.report.page import write_report
-    from tellapart.report.path_page import write_path_report
 
     answerer = answerer_for(ModelFolder(model, trust_remote_code), graph)
 
-    def explained(question: Any, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return with_reasons(answerer, [question], results) if explain or answer is not None else results
-
     def show(question: Any) -> None:
-        if isinstance(answerer, RowAnswerer):
-            (row,) = answerer.rows([question])
-            (answered,) = explained(question, answerer.answer_rows([row]))
-            if report:
-                write_report(Path(report), answerer.loaded, row, answered)
-        else:
-            (answered,) = explained(question, answerer.answer([question], max_answers=max_answers))
-            if report:
-                write_path_report(Path(report), question, answered)
-        print(json.dumps(answered) if as_json else format_answer(question.choices, answered), flush=True)
+        (answered,) = answerer.answer([question], explain=explain or answer is not None, max_answers=max_answers)
+        if report:
+            write_report(Path(report), answerer.graph, answered)
+        print(json.dumps(answered) if as_json else format_answer(answered), flush=True)
 
     if given:
         show(given)
         return
-    for typed in _prompted(may_be_open=not isinstance(answerer, RowAnswerer)):
+    for typed in _prompted(answerer.takes_open):
         try:
             show(read(typed))
         except InputError as error:

@@ -1,1 +1,1 @@
-"""The HTML report on one answer. Private."""
+"""The page on one answer. Private."""

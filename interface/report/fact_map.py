@@ -1,18 +1,16 @@
-"""Where the few facts behind one answer go in a drawing: in layers, by their distance from the question's nodes."""
+"""Where a few facts go in a drawing: in layers, by their distance from the question's nodes."""
 
 import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import NamedTuple
 
 import networkx as nx
 
 from tellapart.inference.evidence import Triple
 from tellapart.modeling.names import word_fact, word_relation
 
-MOST_DRAWN = 12
 _BOX_HEIGHT, _PADDING = 40, 10
 _GAPS_ACROSS, _GAPS_DOWN = (124, 16), (16, 64)  # Between boxes, in x and y, for each direction of the layers.
 _LETTERS_IN_A_LINE, _LETTER_WIDTH = 15, 6.5
@@ -20,17 +18,16 @@ _LETTERS_IN_A_LINE, _LETTER_WIDTH = 15, 6.5
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     name: str
     lines: list[str]
     role: str
+    weight: float | None
     x: float
     y: float
 
 
-@dataclass(frozen=True)
-class Arrow:
+class Arrow(NamedTuple):
     path: str
     text: str
     label: str
@@ -39,8 +36,7 @@ class Arrow:
     y: float
 
 
-@dataclass(frozen=True)
-class FactMap:
+class FactMap(NamedTuple):
     boxes: list[Box]
     arrows: list[Arrow]
     view: tuple[float, float, float, float]
@@ -48,58 +44,31 @@ class FactMap:
     box_height: int = _BOX_HEIGHT
 
 
-def facts_behind(answered: Mapping[str, Any], most_answers: int = 5) -> dict[Triple, str]:
-    """Every fact that a result cites, those for the answer first, each with its role: "for", "against" or "other"."""
-    evidence, reasons = answered.get("evidence", {}), answered.get("reasons", ())
-    proofs = evidence.get("choice_facts", ())
-    groups: list[tuple[str, Iterable[Mapping[str, Any]]]] = [
-        *(("for", it["facts"]) for it in answered.get("answers", ())[:most_answers]),
-        ("for", proofs[answered["prediction"]] if proofs else ()),
-        ("for", evidence.get("facts", ())),
-        ("against", evidence.get("facts_against", ())),
-        *(("other", it["facts"]) for it in sorted(reasons, key=lambda it: it["choice"] != answered["answer"])),
-        *(("other", it) for it in proofs),
-    ]
-    roles: dict[Triple, str] = {}
-    for role, facts in groups:
-        for it in facts:
-            roles.setdefault((it["head"], it["relation"], it["tail"]), role)
-    return roles
-
-
-def map_answer(
-    answered: Mapping[str, Any], earlier: Sequence[Triple] = (), removed: Collection[Triple] = ()
+def draw(
+    roles: Mapping[Triple, str], topics: Collection[str], answers: Collection[str], weights: Mapping[str, float]
 ) -> FactMap | None:
-    """None if there is no fact to draw. `earlier` facts stay in the drawing, so that it keeps its shape."""
-    cited = facts_behind(answered)
-    drawn = {*[*cited, *(it for it in earlier if it not in cited)][:MOST_DRAWN], *removed}
-    roles = {it: "removed" if it in removed else cited.get(it, "other") for it in (*earlier, *cited) if it in drawn}
-    if not roles:
+    """The facts in the colours of their `roles`, and the nodes that have `weights`. None if there are neither."""
+    graph = nx.Graph((head, tail) for head, _, tail in roles)
+    graph.add_nodes_from(weights)
+    if not graph:
         return None
-    if "evidence" in answered:
-        concepts = answered["evidence"]["concepts"]
-        topics, answers = concepts["question"], concepts["choices"][answered["prediction"]]
-    else:
-        topics, answers = answered["topics"], [it["name"] for it in answered["answers"]]
-    width = 20 + 8 * max(5, *(len(line) for head, _, tail in roles for line in _lines(head) + _lines(tail)))
-    places, is_across = _places(list(roles), topics, width)
+    width = 20 + 8 * max(5, *(len(line) for name in graph for line in _lines(name)))
+    places, is_across = _places(graph, topics, width)
     boxes = [
-        Box(name, _lines(name), "topic" if name in topics else "answer" if name in answers else "other", *place)
-        for name, place in places.items()
+        Box(it, _lines(it), "topic" if it in topics else "answer" if it in answers else "other", weights.get(it), *at)
+        for it, at in places.items()
     ]
     arrows = _arrows(roles, places, is_across, width)
     reach = [(it.x, it.y, width / 2, _BOX_HEIGHT / 2) for it in boxes]
     reach += [(it.x, it.y, _LETTER_WIDTH * len(it.label) / 2, 10) for it in arrows]
     left, top = min(x - dx for x, _, dx, _ in reach) - _PADDING, min(y - dy for _, y, _, dy in reach) - _PADDING
     right, bottom = max(x + dx for x, _, dx, _ in reach) + _PADDING, max(y + dy for _, y, _, dy in reach) + _PADDING
-    return FactMap(
-        boxes, arrows[::-1], (left, top, right - left, bottom - top), width
-    )  # The answer's are painted last.
+    # The answer's facts are painted last.
+    return FactMap(boxes, arrows[::-1], (left, top, right - left, bottom - top), width)
 
 
-def _places(facts: Sequence[Triple], topics: Collection[str], width: int) -> tuple[dict[str, Point], bool]:
+def _places(graph: nx.Graph, topics: Collection[str], width: int) -> tuple[dict[str, Point], bool]:
     """Layers run across or down, whichever is narrower, so that the drawing suits a phone."""
-    graph = nx.Graph((head, tail) for head, _, tail in facts)
     starts = [name for name in graph if name in topics]
     starts += [
         next(it for it in graph if it in part) for part in nx.connected_components(graph) if part.isdisjoint(starts)

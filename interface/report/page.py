@@ -1,95 +1,79 @@
-"""One self-contained HTML page on one answer: DCRN's Figures 2 and 3, the facts, and CPACE's explanation."""
+"""The page on one answer, for `--report` and for the server. A report also has DCRN's Figures 2 and 3."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from tellapart.data_builders.row_schema import Row
-from tellapart.inference.model_folder import LoadedModel
-from tellapart.modeling.graph_batch import BRIDGE_NODE
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.topics import DOUBTFUL
+from tellapart.inference.evidence import ChoiceView, Triple
+from tellapart.inference.results import Result
 from tellapart.modeling.names import word_relation
-from tellapart.report.captions import HINTS, doubt_lines, key_note, other_notes
-from tellapart.report.drawing import Drawing, Edge, Node, draw
-from tellapart.report.fact_map import map_answer
+from tellapart.report.fact_map import FactMap, draw
 from tellapart.storage.outputs import write_text
 from tellapart.storage.printable import printable
 
-
-@dataclass(frozen=True)
-class _ChoiceView:
-    text: str
-    probability: float
-    tokens: list[tuple[str, float]]  # Each with its share of the greatest attention.
-    nodes: list[Node]
-    drawing: Drawing
+ANSWERS_SHOWN = 5  # Of an open question's. The facts of the others are folded away with them.
+_FACTS_DRAWN, _NODES_DRAWN = 12, 6
 
 
-def write_report(path: Path, loaded: LoadedModel, row: Row, answered: Mapping[str, Any]) -> None:
-    model, processor = loaded
-    inputs, evidence = processor([row]).to(model.device), answered["evidence"]
-    with torch.no_grad():
-        output = model(**inputs)
-    weighed = {(it["head"], it["relation"], it["tail"]): it for it in evidence["facts"] + evidence["facts_against"]}
-    worths, texts = ({fact: it[key] for fact, it in weighed.items()} for key in ("worth", "text"))
-    choices = []
-    for index, text in enumerate(row["choices"]):
-        if "node_attention" in output:
-            nodes, edges = _subgraph(row, index, output.node_attention[index, 1:].tolist())
-        else:
-            nodes, edges = _triples(row, index) if "triples" in processor.columns else ([], [])
-        tokens = []
-        if "token_attention" in output:
-            real = inputs["attention_mask"][index].bool()
-            tokens = _shaded(processor.tokenizer, inputs["input_ids"][index][real], output.token_attention[index][real])
-        ranked = sorted(nodes, key=lambda node: -(node.importance or 0))
-        choices.append(
-            _ChoiceView(text, answered["probabilities"][index], tokens, ranked, draw(nodes, edges, worths, texts))
-        )
-    write_page(path, "report.html", row=row, answered=answered, choices=choices)
+def write_report(path: Path, graph: KnowledgeGraph, result: Result) -> None:
+    """One file, which runs no script and makes no request."""
+    views = [(view, _draw_choice(result, at, view)) for at, view in enumerate(result.views())]
+    write_text(path, page_templates().get_template("report.html").render(answer_context(graph, result), views=views))
 
 
-def write_page(path: Path, template: str, answered: Mapping[str, Any], **context: Any) -> None:
-    context |= {"answered": answered, "fact_map": map_answer(answered)}
-    write_text(path, page_templates().get_template(template).render(context))
+def answer_context(
+    graph: KnowledgeGraph, result: Result, earlier: Sequence[Triple] = (), removed: Collection[Triple] = ()
+) -> dict[str, Any]:
+    """What `answer.html` needs. `earlier` facts keep their places in the list and the drawing, even if `removed`."""
+    cited = result.cited(ANSWERS_SHOWN)
+    facts = list(dict.fromkeys([*earlier, *cited]))
+    drawn = {*list(dict.fromkeys([*cited, *earlier]))[:_FACTS_DRAWN], *removed}
+    roles = {it: "removed" if it in removed else cited.get(it, "other") for it in facts if it in drawn}
+    return {
+        "graph": graph,
+        "result": result,
+        "pieces": _marked(graph, result.question.question, result.topics),
+        "answers_shown": ANSWERS_SHOWN,
+        "facts": facts,
+        "removed": removed,
+        "fact_map": draw(roles, result.topics, result.answer_nodes, {}),
+    }
 
 
 def page_templates(*packages: str) -> Environment:
-    """The report's templates and wording, after those of `packages`. Every value is escaped."""
+    """The report's templates, after those of `packages`. Every value is escaped."""
     templates = Environment(
         loader=ChoiceLoader([PackageLoader(it) for it in (*packages, "tellapart.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.globals |= {"key_note": key_note, "hints": HINTS, "word_relation": word_relation}
-    templates.globals |= {"doubt_lines": doubt_lines, "other_notes": other_notes}
+    templates.globals["word_relation"] = word_relation
+    templates.filters["percent"] = "{:.1%}".format
     return templates
 
 
-def _subgraph(row: Row, index: int, importance: list[float]) -> tuple[list[Node], list[Edge]]:
-    nodes = [Node(*it) for it in zip(row["nodes"][index], row["node_types"][index], importance, strict=False)]
-    columns = row["edge_heads"][index], row["edge_relations"][index], row["edge_tails"][index]
-    return nodes, [Edge(head, row["relations"][relation], tail) for head, relation, tail in zip(*columns, strict=True)]
+def _marked(graph: KnowledgeGraph, text: str, nodes: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The question in pieces, each with the one of `nodes` that it links to. Of two that overlap, the longer wins."""
+    done = 0
+    for link in sorted(graph.linker.find([text], DOUBTFUL)[0], key=lambda it: (it.start, -it.end)):
+        if link.start >= done and link.node in nodes:
+            yield from ((text[done : link.start], ""), (text[link.start : link.end], link.node))
+            done = link.end
+    yield text[done:], ""
 
 
-def _triples(row: Row, index: int) -> tuple[list[Node], list[Edge]]:
-    """A reader sees no subgraph, so its picture holds just the triples in its text."""
-    kinds = dict(zip(row["nodes"][index], row["node_types"][index], strict=True))
-    facts = [(it["head"], it["relation"], it["tail"]) for it in row["facts"][index]]
-    names = list(dict.fromkeys(name for head, _, tail in facts for name in (head, tail)))
-    edges = [Edge(names.index(head), relation, names.index(tail)) for head, relation, tail in facts]
-    return [Node(name, kinds.get(name, BRIDGE_NODE), None) for name in names], edges
-
-
-def _shaded(tokenizer: Any, ids: torch.Tensor, attention: torch.Tensor) -> list[tuple[str, float]]:
-    pieces = tokenizer.convert_ids_to_tokens(ids.tolist())
-    shaded = []
-    for position, share in enumerate((attention / attention.max()).tolist()[1:], 1):  # [CLS] is hidden by Eq. 9.
-        # Only its neighbour shows whether a piece starts a word or goes on with one.
-        before = tokenizer.convert_tokens_to_string(pieces[position - 1 : position])
-        shaded.append((tokenizer.convert_tokens_to_string(pieces[position - 1 : position + 1])[len(before) :], share))
-    return shaded
+def _draw_choice(result: Result, at: int, view: ChoiceView) -> FactMap | None:
+    """The weighed facts, then those among the linked nodes and the nodes with the most attention."""
+    own, worths = result.evidence["concepts"]["choices"][at], result.worths
+    chosen = {*own[:2], *result.topics[:2], *list(view.nodes)[:_NODES_DRAWN]}
+    facts = [it for it in worths if it in view.facts]
+    facts += [it for it in view.facts if not view.nodes or chosen.issuperset(it[::2])]
+    facts = list(dict.fromkeys(facts))[:_FACTS_DRAWN]
+    roles = {it: "other" if it not in worths else "for" if worths[it] > 0 else "against" for it in facts}
+    chosen.update(end for it in facts for end in it[::2])
+    return draw(roles, result.topics, own, {name: it for name, it in view.nodes.items() if name in chosen})

@@ -101,7 +101,7 @@ def add_api(app: FastAPI, served: ServedModel, queue: ModelQueue) -> None:
     )
     async def facts(name: Annotated[_Text, Query(description="A node's name or alias, in any case.")]) -> Response:
         """List what the graph says about a node."""
-        entries = [asdict(it) for it in await asyncio.wrap_future(queue.call(lambda: look_up(served.graph, name)))]
+        entries = [asdict(it) for it in await queue.call(lambda: look_up(served.graph, name))]
         nodes = [{key: it[key] for key in ("name", "aliases", "definition")} for it in entries]
         return json_response({"nodes": nodes, "facts": [fact for it in entries for fact in it["facts"]]})
 

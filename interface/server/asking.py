@@ -1,35 +1,30 @@
-"""The Ask tab's answer."""
+"""What the Ask and Explore tabs show."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from tellapart.data_builders.questions.open_questions import typed_question
 from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.topics import find_topics
+from tellapart.graphs.viewing.lookup import NodeEntry, UnknownName, look_up
 from tellapart.inference.evidence import Triple
-from tellapart.inference.omitting import answer_without
-from tellapart.report.captions import other_notes
-from tellapart.report.fact_map import facts_behind, map_answer
+from tellapart.inference.results import Option
+from tellapart.report.page import answer_context
 from tellapart.server import limits
 from tellapart.server.rendering import fragment
 from tellapart.server.served_model import ServedModel
 from tellapart.storage.errors import InputError
 
+_STARTING_POINTS = 12
 
-@dataclass(frozen=True)
-class Visit:
+
+class Visit(NamedTuple):
     """What one visitor has been shown. Facts stay in the list, in their order, while others are unticked."""
 
     question: Question
     facts: tuple[Triple, ...] = ()
-    first: tuple[str | None, float] | None = None  # The answer and its probability, with every fact.
-
-
-class _Piece(NamedTuple):
-    text: str
-    node: str = ""
+    first: Option | None = None  # The answer with every fact.
 
 
 def read_form(served: ServedModel, question: str, choices: str) -> Question:
@@ -44,53 +39,32 @@ def read_form(served: ServedModel, question: str, choices: str) -> Question:
 
 
 def show_answer(served: ServedModel, visit: Visit, unticked: Collection[int] = ()) -> tuple[str, Visit]:
-    graph, question = served.graph, visit.question
     removed = [fact for at, fact in enumerate(visit.facts) if at in unticked]
-    answered = answer_without(served.answerer, graph, question, removed)
-    evidence, roles = answered.get("evidence", {}), facts_behind(answered)
-    if question.choices:
-        ranked = list(zip(question.choices, answered["probabilities"], strict=True))
-        best, topics = answered["prediction"], evidence["concepts"]["question"]
-    else:
-        ranked, best, topics = [(it["name"], it["probability"]) for it in answered["answers"]], 0, answered["topics"]
-    probability = ranked[best][1] if ranked else 0.0
-    visit = Visit(
-        question, tuple(dict.fromkeys([*visit.facts, *roles])), visit.first or (answered["answer"], probability)
-    )
-    weighed = [*evidence.get("facts", ()), *evidence.get("facts_against", ())]
-    worths = {(it["head"], it["relation"], it["tail"]): it["worth"] for it in weighed}
-    facts = [
-        {"text": graph.word(*it), "source": graph.source(*it), "worth": worths.get(it), "removed": it in removed}
-        for it in visit.facts
-    ]
-    html = fragment(
-        "answer.html",
-        answered=answered,
-        pieces=_marked(graph, question.question, topics, served.takes_open),
-        is_open=not question.choices,
-        ranked=ranked,
-        best=best,
-        probability=probability,
-        note=other_notes(answered),
-        explanation=evidence.get("explanation"),
-        facts=facts,
-        removed=len(removed),
-        first=visit.first,
-        fact_map=map_answer(answered, visit.facts, removed),
-    )
-    return html, visit
+    result = served.answerer.answer_without(visit.question, removed)
+    context = answer_context(served.graph, result, visit.facts, removed)
+    visit = Visit(visit.question, tuple(context["facts"]), visit.first if removed else result.best)
+    return fragment("answer.html", is_live=True, first=visit.first, **context), visit
 
 
-def _marked(graph: KnowledgeGraph, text: str, nodes: Collection[str], by_topics: bool) -> list[_Piece]:
-    """The question, cut at the words that link to `nodes`. Of links that overlap, the longest is marked."""
-    spans: Iterable[tuple[int, int, str]]
-    if by_topics:
-        spans = ((it.start, it.end, graph.names[it.nodes[0]]) for it in find_topics(graph, [text])[0])
-    else:
-        spans = ((it.start, it.end, it.node) for it in graph.linker.find([text])[0])
-    pieces, done = [], 0
-    for start, end, node in sorted(spans, key=lambda it: (it[0], -it[1])):
-        if start >= done and node in nodes:
-            pieces += [_Piece(text[done:start]), _Piece(text[start:end], node)]
-            done = end
-    return [*pieces, _Piece(text[done:])]
+def show_node(graph: KnowledgeGraph, name: str) -> str:
+    """Without a name, the best connected nodes, which have the highest numbers."""
+    if not name.strip():
+        numbers = range(len(graph.names))[::-1][:_STARTING_POINTS]
+        names = list(dict.fromkeys(graph.names[it] for it in numbers))
+        return fragment("names.html", missing="", lead="Or start at one of the best connected nodes:", names=names)
+    try:
+        entries = look_up(graph, name[: limits.TEXT_CHARACTERS])
+    except UnknownName as error:
+        lead = "The nearest names are:" if error.suggestions else "No name is close to it."
+        return fragment("names.html", missing=name, lead=lead, names=error.suggestions)
+    return fragment("node.html", nodes=[(entry, _by_relation(entry)) for entry in entries])
+
+
+def _by_relation(entry: NodeEntry) -> dict[tuple[str, bool], list[dict[str, str]]]:
+    """The keys are a relation, and whether the node is its head."""
+    groups = defaultdict(list)
+    for fact, sentence in zip(entry.facts, entry.sentences, strict=True):
+        is_head = fact["head"] == entry.name
+        neighbour = fact["tail"] if is_head else fact["head"]
+        groups[fact["relation"], is_head].append({"name": neighbour, "source": fact["source"], "sentence": sentence})
+    return groups

@@ -2,16 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
 
 from tellapart.server import limits
-from tellapart.server.asking import Visit, read_form, show_answer
-from tellapart.server.exploring import show_node
+from tellapart.server.asking import Visit, read_form, show_answer, show_node
 from tellapart.server.question_files import Marked, mark, read_upload, show_scores
 from tellapart.server.queueing import Busy, ModelQueue
 from tellapart.server.rendering import fragment, message, render
@@ -19,8 +18,6 @@ from tellapart.server.served_model import ServedModel
 from tellapart.storage.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 # Gradio's themes name web fonts unless they are given others.
 THEME = gr.themes.Default(
@@ -68,20 +65,16 @@ def _ask_tab(served: ServedModel, queue: ModelQueue) -> gr.HTML:
 
     async def ask(text: str, lines: str) -> AsyncIterator[Any]:
         yield message("Linking the question to the graph, and weighing the facts…", is_work=True), gr.skip(), gr.skip()
-        try:
-            yield "", *await _run(queue, lambda: show_answer(served, Visit(read_form(served, text or "", lines or ""))))
-        except Exception as error:
-            yield _fault(error), "", None
+        yield await _shown(
+            queue, lambda: show_answer(served, Visit(read_form(served, text or "", lines or ""))), "", None
+        )
 
     async def untick(shown: Visit | None, event: gr.EventData) -> AsyncIterator[Any]:
         if shown is None:
             yield message("The server has forgotten this question. Ask it again."), gr.skip(), gr.skip()
             return
         yield message("Working the answer out again…", is_work=True), gr.skip(), gr.skip()
-        try:
-            yield "", *await _run(queue, lambda: show_answer(served, shown, event.unticked))
-        except Exception as error:
-            yield _fault(error), gr.skip(), gr.skip()
+        yield await _shown(queue, lambda: show_answer(served, shown, event.unticked), gr.skip(), gr.skip())
 
     def pick(event: gr.EventData) -> tuple[str, str]:
         return typed(int(event.example))
@@ -103,10 +96,7 @@ def _explore_tab(served: ServedModel, queue: ModelQueue, answer: gr.HTML, tabs: 
 
     async def search(text: str) -> AsyncIterator[Any]:
         yield message("Searching the graph…", is_work=True), gr.skip()
-        try:
-            yield "", await _run(queue, lambda: show_node(served.graph, text or ""))
-        except Exception as error:
-            yield _fault(error), gr.skip()
+        yield await _shown(queue, lambda: [show_node(served.graph, text or "")], gr.skip())
 
     def go_on(event: gr.EventData) -> tuple[str, gr.Tabs]:
         return str(event.node), gr.Tabs(selected="explore")
@@ -130,7 +120,7 @@ def _file_tab(served: ServedModel, queue: ModelQueue) -> None:
             questions, warnings = await asyncio.to_thread(read_upload, served, path, ticked and served.takes_open)
             for start in range(0, len(questions), _QUESTIONS_AT_A_TIME):
                 yield fragment("progress.html", name=path.name, done=start, count=len(questions))
-                marked += await _run(queue, partial(mark, served, questions[start : start + _QUESTIONS_AT_A_TIME]))
+                marked += await queue.call(partial(mark, served, questions[start : start + _QUESTIONS_AT_A_TIME]))
             yield show_scores(path.name, marked, warnings)
         except Exception as error:
             yield _fault(error)
@@ -142,8 +132,12 @@ def _html(value: str, name: str | None = None) -> gr.HTML:
     return gr.HTML(value, elem_id=name, elem_classes="shown", apply_default_css=False, js_on_load=render("page.js"))
 
 
-async def _run(queue: ModelQueue, function: Callable[[], Result]) -> Result:
-    return await asyncio.wrap_future(queue.call(function))
+async def _shown(queue: ModelQueue, function: Callable[[], Sequence[Any]], *on_fault: Any) -> tuple[Any, ...]:
+    """The status, and then the outputs of `function`."""
+    try:
+        return "", *await queue.call(function)
+    except Exception as error:
+        return _fault(error), *on_fault
 
 
 def _fault(error: Exception) -> str:

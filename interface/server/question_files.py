@@ -6,7 +6,6 @@ import threading
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,27 +15,23 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.right_choices import right_choices
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import judge_open
-from tellapart.inference.path_answering import PathAnswerer
+from tellapart.inference.results import Result
 from tellapart.server import limits
 from tellapart.server.rendering import fragment
 from tellapart.server.served_model import Options, ServedModel
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.spreadsheets import csv_text
 
-_ROWS_SHOWN = 100
-
 FileQuestion = Question | OpenQuestion
 
 
-@dataclass(frozen=True)
-class Marked:
-    """`result` is a line of `tellapart predict`. `is_right` is None where the file gives no answer."""
+class Marked(NamedTuple):
+    """`right` is 1 or 0, or None where the file gives no answer. The model trained on a question that `is_seen`."""
 
-    question: str
-    result: dict[str, Any]
-    probability: float | None
+    result: Result
     expected: str
-    is_right: bool | None
+    right: int | None
+    is_seen: bool
 
 
 class Upload(NamedTuple):
@@ -44,12 +39,6 @@ class Upload(NamedTuple):
 
     questions: Sequence[FileQuestion]
     warnings: list[str]
-
-
-class _Download(NamedTuple):
-    name: str
-    label: str
-    url: str
 
 
 def read_upload(served: ServedModel, path: Path, is_open: bool = False) -> Upload:
@@ -100,51 +89,44 @@ def _for_visitor(said: str, path: Path) -> str:
 def mark(served: ServedModel, questions: Sequence[FileQuestion]) -> list[Marked]:
     asked = [it.as_question() if isinstance(it, OpenQuestion) else it for it in questions]
     marked = []
-    for it, answered in zip(questions, served.answer(asked, Options(evidence=not asked[0].choices)), strict=True):
+    results = served.answer(asked, Options(evidence=not asked[0].choices))
+    for it, result, is_seen in zip(questions, results, served.trained_on(asked), strict=True):
         if isinstance(it, OpenQuestion):
-            assert isinstance(served.answerer, PathAnswerer)
-            right = judge_open(served.answerer, it, answered)["right"]
-            probability = answered["answers"][0]["probability"] if answered["answers"] else None
-            expected, is_right = it.answers or (), None if right is None else bool(right)
+            expected, right = it.answers or (), judge_open(served.graph, it, result)["right"]
         else:
-            key = right_choices({"choices": it.choices, "label": it.label, "also_right": it.also_right})
-            probability = answered["probabilities"][answered["prediction"]]
-            expected, is_right = tuple(it.choices[at] for at in key), answered["prediction"] in key if key else None
-        marked.append(Marked(it.question, {"id": it.id} | answered, probability, "; ".join(expected), is_right))
+            key = right_choices(vars(it))
+            expected, right = tuple(it.choices[at] for at in key), int(result["prediction"] in key) if key else None
+        marked.append(Marked(result, "; ".join(expected), right, is_seen))
     return marked
 
 
 def show_scores(name: str, marked: Sequence[Marked], warnings: Sequence[str]) -> str:
-    scored = [it for it in marked if it.is_right is not None]
-    listed = [it for it in scored if not it.is_right] if scored else marked
+    keyed = [it for it in marked if it.right is not None]
+    marks = [int(it.right == 1) for it in keyed if not it.is_seen]
     return fragment(
         "scores.html",
         name=name,
+        stem=Path(name).stem,
         warnings=warnings,
         count=len(marked),
+        keyed=len(keyed),
+        seen=len(keyed) - len(marks),
         declined=sum(it.result["answer"] is None for it in marked),
         doubted=sum(bool(it.result["doubts"]) for it in marked),
-        scores=accuracy_of([int(bool(it.is_right)) for it in scored], [1] * len(scored)) if scored else None,
-        listed=len(listed),
-        rows=listed[:_ROWS_SHOWN],
-        downloads=_downloads(Path(name).stem, marked),
+        scores=accuracy_of(marks, [1] * len(marks)) if marks else None,
+        listed=[it for it in marked if it.right == 0 and not it.is_seen] if marks else marked,
+        downloads=_downloads(marked),
     )
 
 
-def _downloads(stem: str, marked: Sequence[Marked]) -> list[_Download]:
-    """The answers travel inside the page, so the server keeps no file of them and serves none."""
+def _downloads(marked: Sequence[Marked]) -> dict[str, str]:
+    """In base64, by suffix. The answers travel inside the page, so the server keeps no file of them and serves none."""
     rows: list[Sequence[Any]] = [("id", "question", "answer", "doubts", "probability", "expected", "right")]
-    for it in marked:
-        probability, right = (
-            it.probability and round(it.probability, 4),
-            None if it.is_right is None else int(it.is_right),
-        )
-        doubts = " ".join(doubt["text"] for doubt in it.result["doubts"])
-        rows.append((it.result["id"], it.question, it.result["answer"], doubts, probability, it.expected, right))
-    lines = "".join(json.dumps(it.result) + "\n" for it in marked)
+    for result, expected, right, _ in marked:
+        doubts, asked = " ".join(it["text"] for it in result["doubts"]), result.question
+        probability = round(result.best.probability, 4) if result.best else None
+        rows.append((asked.id, asked.question, result["answer"], doubts, probability, expected, right))
+    lines = "".join(json.dumps({"id": it.result.question.id} | it.result) + "\n" for it in marked)
     # Without the byte order mark, Excel reads the file in the system's code page.
-    contents = {"csv": ("CSV", csv_text(rows).encode("utf-8-sig", "replace")), "jsonl": ("JSON lines", lines.encode())}
-    return [
-        _Download(f"{stem}-answers.{suffix}", label, f"data:application/octet-stream;base64,{b64encode(data).decode()}")
-        for suffix, (label, data) in contents.items()
-    ]
+    contents = {"csv": csv_text(rows).encode("utf-8-sig", "replace"), "jsonl": lines.encode()}
+    return {suffix: b64encode(data).decode() for suffix, data in contents.items()}

@@ -1,5 +1,6 @@
 """One thread runs the model. Questions that arrive while it is busy make up its next batch."""
 
+import asyncio
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -43,8 +44,8 @@ class ModelQueue:
         """Queue all of them, or none."""
         return self._admit([_Job(*pair) for pair in asked])
 
-    def call(self, function: Callable[[], Result]) -> Future[Result]:
-        return self._admit([_Job(function, None)])[0]
+    async def call(self, function: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(self._admit([_Job(function, None)])[0])
 
     def close(self) -> None:
         with self._changed:

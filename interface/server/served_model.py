@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.quiz.quizzing import QuizWriter
+from tellapart.evaluation.overlap import trained_on
 from tellapart.graphs.opening import GraphLike
-from tellapart.inference.answering import answerer_for, with_reasons
+from tellapart.inference.answering import answerer_for
+from tellapart.inference.base_answerer import NEEDS_LEARN
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.inference.path_answering import NEEDS_LEARN, PathAnswerer
+from tellapart.inference.results import Result
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 
 _EXAMPLES = 4
@@ -30,26 +33,26 @@ class ServedModel:
     def __init__(
         self, model: str | Path, graph: GraphLike | None = None, title: str | None = None, trusted: bool = False
     ) -> None:
-        folder = ModelFolder(model, trusted)
+        self._folder = folder = ModelFolder(model, trusted)
         self.name = title or (Path(model).resolve().name if Path(model).exists() else str(model))
         self.kind = folder.kind.name
-        self.answerer = answerer = answerer_for(folder, graph)
-        self.takes_open = isinstance(answerer, PathAnswerer)
-        own = answerer.graph if isinstance(answerer, PathAnswerer) else answerer.preparer.graph
-        if own is None:
+        self.answerer = answerer_for(folder, graph)
+        if not self.answerer.has_graph:
             raise InputError(f"{model} was shared without its graph. Give your own copy with --graph.")
-        if oracle := not self.takes_open and answerer.loaded.processor.oracle:
+        if oracle := folder.manifest.oracle:
             raise InputError(f"{model} is an oracle that reads `{oracle}`, which visitors lack. Serve another model.")
-        self.graph = own
+        self.graph, self.takes_open = self.answerer.graph, self.answerer.takes_open
         self.examples = self._examples()
 
-    def answer(self, questions: Sequence[Question], options: Options) -> list[dict[str, Any]]:
+    def answer(self, questions: Sequence[Question], options: Options) -> list[Result]:
         """What the pipeline returns for each."""
-        if isinstance(self.answerer, PathAnswerer):
-            results = self.answerer.answer(questions, options.evidence)
-        else:
-            results = self.answerer.answer_rows(self.answerer.rows(questions), options.evidence)
-        return with_reasons(self.answerer, questions, results) if options.explain else results
+        return self.answerer.answer(questions, options.evidence, explain=options.explain)
+
+    def trained_on(self, questions: Sequence[Question]) -> list[bool]:
+        if not self._folder.is_whole:  # `save_pretrained` keeps no list of them.
+            return [False] * len(questions)
+        digests = [question_digest(it.question, it.choices, it.context_digest) for it in questions]
+        return trained_on(self._folder, [it.question for it in questions], digests)
 
     def check(self, question: Question) -> Question:
         if not question.choices and not self.takes_open:

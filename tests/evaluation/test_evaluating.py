@@ -8,8 +8,9 @@ from support.models import make_row
 from support.running import run_cli
 from tellapart import InputError, QuestionsBuilder, evaluate, predict
 from tellapart.data_builders.questions.records import question_digest
-from tellapart.evaluation import controls
+from tellapart.evaluation.controls import verdict
 from tellapart.evaluation.slices import score_slices
+from tellapart.inference import controls
 from tellapart.inference.evidence import edges_of
 from tellapart.inference.model_folder import ModelFolder
 
@@ -65,7 +66,7 @@ def test_slices_follow_the_papers_list_and_count_linked_concepts():
     [(0.05, 0.01, "relies on the graph"), (0.05, 0.3, "within noise"), (-0.05, 0.01, "mislead")],
 )
 def test_the_verdict_follows_the_paired_test(difference, p_value, words):
-    assert words in controls.verdict(0.5, {}, {"difference": difference, "p_value": p_value})
+    assert words in verdict(0.5, {}, {"difference": difference, "p_value": p_value})
 
 
 def test_a_text_only_model_ignores_every_graph_control(trained, world, capsys):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom, norm
 
+from tellapart.evaluation.controls import sibling_rule
 from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of
-from tellapart.evaluation.siblings import sibling_rule
 from tellapart.evaluation.statistics import calibration_error, fit_temperature, paired_test
 from tellapart.inference.scoring import ensemble
 

@@ -3,7 +3,7 @@ import pytest
 from support.files import FILES
 from tellapart import Answerer, QuestionsBuilder, compile_graph
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.inference import answering
+from tellapart.inference import row_answering
 
 PUMP = "The pump drives water around the cooling loop."
 VALVE = "The valve shuts the cooling loop, by hand or by motor."
@@ -23,6 +23,6 @@ def test_a_model_reads_each_edge_as_its_sentence(graph, tmp_path):
 
 
 def test_an_answer_shows_each_edge_as_its_sentence(graph, trained, monkeypatch):
-    monkeypatch.setattr(answering, "LEAST_EFFECT", 0)  # A model this small hardly minds a fact.
+    monkeypatch.setattr(row_answering, "LEAST_EFFECT", 0)  # A model this small hardly minds a fact.
     evidence = Answerer(trained("reader"), graph)(QUESTION)["evidence"]
     assert {fact["text"] for fact in evidence["facts"] + evidence["facts_against"]} == {PUMP, VALVE}

@@ -61,7 +61,9 @@ def test_a_model_outlives_the_graph_and_dataset_that_made_it(world, backbone, qu
 
 
 def test_an_entity_added_after_training_is_used(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("tellapart.inference.answering.LEAST_EFFECT", 1e-6)  # A model this small hardly minds a fact.
+    monkeypatch.setattr(
+        "tellapart.inference.row_answering.LEAST_EFFECT", 1e-6
+    )  # A model this small hardly minds a fact.
     (tmp_path / "facts.csv").write_text("head,relation,tail\nNewco,owns,Gizmo\nOldco,funds,Gizmo\n")
     question = {"question": "Which team owns Gizmo?", "choices": ["Oldco", "Newco"]}
     qa = answering(trained("dcrn"))
@@ -73,7 +75,7 @@ def test_an_entity_added_after_training_is_used(trained, tmp_path, monkeypatch):
     assert {fact["text"] for fact in facts} == {"Newco owns Gizmo", "Oldco funds Gizmo"}
     assert {fact["source"] for fact in facts} == {"facts.csv"}
     assert answering(trained("dcrn"), graph=str(tmp_path / "facts.csv"))(question) == after
-    monkeypatch.setattr("tellapart.inference.answering.LEAST_EFFECT", max(abs(it["worth"]) for it in facts) * 1.01)
+    monkeypatch.setattr("tellapart.inference.row_answering.LEAST_EFFECT", max(abs(it["worth"]) for it in facts) * 1.01)
     too_weak = qa(question, graph=tmp_path / "facts.csv")["evidence"]
     assert too_weak["facts"] == too_weak["facts_against"] == []
 

@@ -7,10 +7,9 @@ from tellapart import PathsModel, PathsProcessor, compile_graph
 from tellapart.data_builders.questions.open_questions import read_open_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.evaluation.open_scores import score_open
-from tellapart.inference.answering import with_reasons
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
-from tellapart.report.path_page import write_path_report
+from tellapart.report.page import write_report
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +76,13 @@ def test_a_cut_list_says_so(ask):
     assert len(answered["answers"]) == 2 and answered["cut"] and "first 2 of 3" in answered["note"]
 
 
+@pytest.mark.parametrize("choices", [(), ("Ada Quill", "Ben Ulm")])
+def test_a_question_that_is_too_long_to_read_is_doubted(ask, choices):
+    assert not ask("who runs Galdor?", ["has_mayor"], choices=choices)["doubts"]
+    (doubt,) = ask("who runs Galdor" + " team" * 100, ["has_mayor"], choices=choices)["doubts"]
+    assert doubt["kind"] == "guess" and "read only 64 of" in doubt["text"]
+
+
 def test_a_new_fact_changes_the_answer(ask, tmp_path):
     graph = compile_graph([*FACTS, ("Avrel", "has_mayor", "Cy Vane")], tmp_path / "graph")
     assert ask("who runs Avrel?", ["has_mayor"], graph=graph)["answer"] == "Cy Vane"
@@ -118,8 +124,7 @@ def test_scoring_warns_of_answers_that_are_not_in_the_graph(loaded, rivers, capl
 
 def test_the_report_shows_names_as_text(ask, tmp_path):
     graph = compile_graph([("Galdor", "has_mayor", "<script>x</script>")], tmp_path / "graph")
-    question = Question("", "who runs Galdor? <b>", ())
-    write_path_report(tmp_path / "page.html", question, ask(question.question, ["has_mayor"], graph=graph))
+    write_report(tmp_path / "page.html", graph, ask("who runs Galdor? <b>", ["has_mayor"], graph=graph))
     page = (tmp_path / "page.html").read_text()
     assert "&lt;script&gt;x" in page and "has mayor" in page and "<script" not in page and "<b>" not in page
 
@@ -128,7 +133,7 @@ def test_reasons_follow_the_path_that_the_model_took(loaded, rivers):
     question = Question("", "Who comes to mind for Avrel?", ("Ada Ulm", "Ben Quill", "Ben Ulm"))
     for relation, said in (("has_mayor", "has the mayor"), ("FOUNDED_BY", "was founded by")):
         answerer = dictate(PathAnswerer(loaded, rivers), ["flowsThrough", relation])
-        (answered,) = with_reasons(answerer, [question], answerer.answer([question]))
+        (answered,) = answerer.answer([question], explain=True)
         assert said in answered["reasons"][answered["prediction"]]["text"]
 
 

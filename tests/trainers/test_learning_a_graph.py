@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 from support.rivers import FACTS, MAYORS, TOWNS
 from support.running import QUICK, flags, run_cli
-from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, train
+from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, sweep, train
 from tellapart.graphs.linking.topics import Topic
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.path_ranking import PathRanker
@@ -59,7 +59,7 @@ def test_the_pipeline_takes_open_and_multiple_choice_questions(model):
 def test_the_commands_take_open_questions(model, tmp_path, capsys):
     asked = run_cli(capsys, "ask", model, "zq zq zq Oskel", "--report", tmp_path / "page.html")
     assert f"Oskel has mayor {MAYORS[8]}  [facts.csv]" in asked.out
-    assert f'{MAYORS[8]} <span class="hint">[facts.csv]' in (tmp_path / "page.html").read_text()
+    assert f'{MAYORS[8]}</span> <span class="hint">[facts.csv]' in (tmp_path / "page.html").read_text()
     assert "Nothing in the question links" in run_cli(capsys, "ask", model, "zq zq zq Zorbax").out
     (tmp_path / "q.csv").write_text("question\nzq zq zq Oskel\nzq zq zq Zorbax\n")
     lines = [json.loads(it) for it in run_cli(capsys, "predict", model, tmp_path / "q.csv", "--open").out.splitlines()]
@@ -75,6 +75,15 @@ def test_the_card_says_that_generated_questions_flatter_and_gives_the_measured_f
     assert f"| Accuracy | {report['accuracy']:.1%} |" in card and "Generated questions flatter" in card
     assert "16 real ones" in card and "tellapart learn facts.csv" in card and str(model.parent) not in card
     assert report["controls"]["no_edges"] < report["accuracy"] > report["controls"]["shuffled_relations"]
+
+
+def test_a_sweep_scores_a_path_model_as_evaluate_does(model, backbone, tmp_path):
+    fields = QUICK | {"backbone": backbone(), "max_train_questions": 16}
+    report = sweep("paths-small", model / "dataset", tmp_path, **fields)
+    assert report["failed"] == []
+    (row,) = report["rows"]
+    scored, swept = evaluate(tmp_path / "runs" / row["runs"][0][0], model / "dataset"), row["measures"]["validation"]
+    assert (swept["mean"], swept["ensemble"]["n"]) == (scored["accuracy"], 20)
 
 
 def test_a_model_that_needs_choices_says_what_to_do(trained, capsys):

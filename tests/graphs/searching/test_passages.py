@@ -15,7 +15,7 @@ from tellapart import (
 from tellapart.data_builders.dataset_folder import DatasetFolder, column
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.rows import make_rows
-from tellapart.inference.answering import RowAnswerer
+from tellapart.inference.answering import answerer_for
 from tellapart.inference.model_folder import ModelFolder
 
 TRIPLES = [("bee", "visits", "flower")]
@@ -63,7 +63,7 @@ def test_a_typed_question_gets_the_passages_that_training_had(tmp_path, backbone
     (tmp_path / "book.txt").write_text("\n".join(BOOK))
     dataset = build(tmp_path, tmp_path / "book.txt", passages=2)
     out = train("text-small", dataset.path, tmp_path / "model", **QUICK, backbone=backbone())
-    (row,) = RowAnswerer(ModelFolder(out)).rows([Question("", "What do bees carry?", ("sand", "pollen"))])
+    (row,) = answerer_for(ModelFolder(out)).rows([Question("", "What do bees carry?", ("sand", "pollen"))])
     assert row["context"] == BEES
 
 

@@ -20,7 +20,9 @@ def open_report(browser, path):
 def test_the_report_needs_nothing_shows_text_as_text_and_switches_graphs(
     browser, trained, tmp_path, capsys, monkeypatch, method
 ):
-    monkeypatch.setattr("tellapart.inference.answering.LEAST_EFFECT", 1e-6)  # A model this small hardly minds a fact.
+    monkeypatch.setattr(
+        "tellapart.inference.row_answering.LEAST_EFFECT", 1e-6
+    )  # A model this small hardly minds a fact.
     triples = [(HOSTILE, "owns", "Gizmo"), ("Oldco", "funds", "Gizmo")]
     triples += [(end, "tests", f"part{number}") for number in range(300) for end in ("Oldco", "Gizmo")]
     with (tmp_path / "facts.csv").open("w", newline="") as file:
@@ -33,9 +35,9 @@ def test_the_report_needs_nothing_shows_text_as_text_and_switches_graphs(
     assert page.inner_text("h1") == words[0] and page.locator("img").count() == 0
     for index, name in enumerate([HOSTILE, "Oldco"]):
         page.click(f"label[for=pick-{index}]")
-        assert page.locator("svg:visible").count() == 1 and page.is_visible(f"#choice-{index} svg")
+        assert page.locator(".choice svg:visible").count() == 1 and page.is_visible(f"#choice-{index} svg")
         assert name in page.locator(f"#choice-{index} svg g title").all_text_contents()
     assert page.locator("#choice-1 svg g").count() < 20
     assert ("All 199 nodes" in page.inner_text("#choice-1")) == (method == "dcrn")
-    assert ("written by a model" in page.inner_text("body")) == (method == "cpace")
+    assert ("generated, and possibly wrong" in page.inner_text("body")) == (method == "cpace")
     assert f"Gizmo [{HOSTILE}]" in page.inner_text("body") and trouble == []

@@ -4,10 +4,8 @@ import pytest
 
 from tellapart import Answerer
 from tellapart.data_builders.quiz.quizzing import QuizWriter
-from tellapart.inference.omitting import answer_without
-from tellapart.report.fact_map import facts_behind
 from tellapart.server.asking import Visit, show_answer
-from tellapart.server.question_files import mark, read_upload
+from tellapart.server.question_files import mark, read_upload, show_scores
 from tellapart.server.served_model import ServedModel
 
 
@@ -15,15 +13,15 @@ from tellapart.server.served_model import ServedModel
 def test_every_kind_answers_without_a_fact_and_cites_it_nowhere(trained, name):
     served = ServedModel(trained(name))
     question = served.examples[0]
-    whole = answer_without(served.answerer, served.graph, question, [])
+    whole = served.answerer.answer_without(question, [])
     assert whole == Answerer(trained(name))({"question": question.question, "choices": question.choices}, explain=True)
 
-    facts = list(facts_behind(whole))
-    without = answer_without(served.answerer, served.graph, question, facts)
-    assert facts and not set(facts) & set(facts_behind(without))
+    facts = list(whole.cited())
+    without = served.answerer.answer_without(question, facts)
+    assert facts and not set(facts) & set(without.cited())
     if name != "cpace":  # Its barely trained generator writes the same from any facts.
         assert (without["probabilities"] == whole["probabilities"]) == (name == "text")
-    assert answer_without(served.answerer, served.graph, question, []) == whole
+    assert served.answerer.answer_without(question, []) == whole
 
     html, visit = show_answer(served, Visit(question))
     assert "<mark>" in html and "<svg" in html and html.count('class="reason"') == len(question.choices)
@@ -35,7 +33,14 @@ def test_a_file_is_scored_by_its_own_answers(trained, world):
     rows = list(map(json.loads, (world / "test.jsonl").read_text().splitlines()))
     results = Answerer(trained("reader"))(rows, evidence=False)
     marked = mark(served, read_upload(served, world / "test.jsonl").questions)
-    assert [it.is_right for it in marked] == [a["prediction"] == b["label"] for a, b in zip(results, rows, strict=True)]
+    assert [it.right for it in marked] == [a["prediction"] == b["label"] for a, b in zip(results, rows, strict=True)]
+
+
+def test_a_files_figure_leaves_out_the_questions_that_were_trained_on(trained, world, tmp_path):
+    served, seen = ServedModel(trained("reader")), (world / "train.jsonl").read_text().splitlines(True)[:3]
+    (tmp_path / "mixed.jsonl").write_text("".join(seen) + (world / "test.jsonl").read_text())
+    page = show_scores("mixed.jsonl", mark(served, read_upload(served, tmp_path / "mixed.jsonl").questions), [])
+    assert "of 8 (95%" in page and "trained on 3 of them" in page and "gives no answer" not in page
 
 
 def test_an_example_loses_its_choices_only_if_it_does_not_point_at_them(learnt, monkeypatch):
