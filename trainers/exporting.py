@@ -3,9 +3,10 @@
 import copy
 import json
 import logging
+import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -15,6 +16,7 @@ from transformers import PreTrainedModel, Trainer
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.questions.records import question_digest
+from tellapart.graphs.editing.record import read_corrections
 from tellapart.hub_cards.cards import write_card
 from tellapart.hub_cards.model_code import shipped_code
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_digest, stored_source, unknown_dataset
@@ -24,7 +26,14 @@ from tellapart.modeling.kinds import kind_of
 from tellapart.modeling.saving import ORIGIN, Origin
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.file_checks import is_inside
-from tellapart.storage.folders import folder_kind, link_stored, read_inventory, read_progress, write_manifest
+from tellapart.storage.folders import (
+    folder_kind,
+    link_stored,
+    read_inventory,
+    read_manifest,
+    read_progress,
+    write_manifest,
+)
 from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.outputs import MANIFEST, only_writer, write_text, writing
 from tellapart.storage.replacing import WORK_FOLDERS, keep_edited_card, replacing_folder
@@ -124,9 +133,10 @@ def save_trainer(trainer: Trainer, out: Path) -> bool:
     has_adapter = hasattr(trainer.accelerator.unwrap_model(trainer.model), "peft_config")
     if not trainer.is_world_process_zero():
         return True
+    folder = out / "merged" if has_adapter else out
+    _refuse_replacing_edits(folder, trainer.dataset_folder)
     try:
         dataset = DatasetFolder(trainer.dataset_folder) if trainer.dataset_folder else _UnknownDataset(trainer.model)
-        folder = out / "merged" if has_adapter else out
         scored = trainer.args.world_size == 1  # Scoring would wait for the others, which need not have called this.
         with only_writer(folder / MANIFEST), writing(out), exported_in(folder, trainer, dataset, scored) as exported:
             _move_files(exported, folder)
@@ -146,6 +156,31 @@ def save_trainer(trainer: Trainer, out: Path) -> bool:
     return not has_adapter
 
 
+def refuse_undoing_edits(start: Path | None, dataset: DatasetFolder) -> None:
+    """The model that comes of `start` will hold the dataset's graph, which must not be from before an edit."""
+    manifest = read_manifest(start, ModelManifest) if start and folder_kind(start) == "model" else None
+    if not (start and manifest and manifest.edited_graph and "graph" in dataset.parts):
+        return
+    corrections = read_corrections(start / "graph")
+    is_unedited = manifest.dataset.graph.digest == dataset.graph.digest != manifest.edited_graph.digest
+    if is_unedited or any(dataset.graph.edges(*corrections.fact_now(it)) for it in corrections.removed):
+        raise InputError(
+            f"The graph of {start} was edited after training, and that of {dataset.name} lacks the edits, so the new "
+            f"model would lose them. Build the dataset again with --graph {start / 'graph'}."
+        )
+
+
+def _refuse_replacing_edits(out: Path, dataset_folder: str | Path | None) -> None:
+    if not (read_progress(out / MANIFEST).get("edited_graph") and (out / "graph").exists()):
+        return
+    graph = DatasetFolder(dataset_folder).parts.get("graph") if dataset_folder else None
+    if not graph or read_progress(graph / MANIFEST) != read_progress(out / "graph" / MANIFEST):
+        raise InputError(
+            f"The graph of {out} was edited after training, and would be lost. Save to a new folder, or give the "
+            f"trainer a dataset_folder that was built with --graph {out / 'graph'}."
+        )
+
+
 def _starting_model(model: Any) -> ModelFolder | None:
     if not model.name_or_path:
         return None
@@ -160,6 +195,8 @@ def _move_files(exported: Path, out: Path) -> None:
     earlier, names = read_progress(out / MANIFEST).get("files", ()), read_inventory(exported, "model").files
     for name in filter(is_inside, {*earlier, ORIGIN} - set(names)):
         (out / name).unlink(missing_ok=True)
+        with suppress(OSError):  # An empty folder of corrections would be taken for a damaged one.
+            os.removedirs((out / name).parent)
     for name in [*names, MANIFEST]:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (exported / name).replace(out / name)

@@ -17,6 +17,7 @@ from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable
 from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.cpace import STAGED, StagedRecipe, make_staged_recipe, run_stages, stages_identity
+from tellapart.trainers.exporting import refuse_undoing_edits
 from tellapart.trainers.provenance import command_line, defining_fields
 from tellapart.trainers.publishing import check_before_training, push_after_training
 from tellapart.trainers.recipes.flags import flags_of
@@ -92,6 +93,8 @@ class TrainingPlan:
         if dataset.path != Path(dataset.name):  # It came from the Hub, so the card can link to it.
             facts["dataset_id"] = dataset.name
         check_before_training(self.final.fields, dataset.manifest, out)
+        if self.sources.init_from:
+            refuse_undoing_edits(ModelFolder(self.sources.init_from).path, dataset)
         models = [self.sources.init_from, self.sources.generator, self.sources.recognizer]
         check_replaceable(out, "model", keep=WORK_FOLDERS, inputs=models)
         with only_writer(out):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import torch
@@ -6,8 +7,17 @@ from peft import PeftModel
 from transformers import AutoModel
 
 from support.models import fresh
-from support.running import run_cli
-from tellapart import Answerer, ChoiceTrainer, TellapartArguments, compile_graph
+from support.running import QUICK, run_cli
+from tellapart import (
+    Answerer,
+    ChoiceTrainer,
+    InputError,
+    KnowledgeGraph,
+    QuestionsBuilder,
+    TellapartArguments,
+    compile_graph,
+    train,
+)
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.trainers.new_model import with_lora
@@ -67,3 +77,43 @@ def test_a_model_that_went_through_save_pretrained_keeps_what_it_first_trained_o
     again = ModelFolder(tmp_path / "saved")
     assert again.trained_questions == first.trained_questions
     assert again.manifest.init_from.dataset == first.manifest.dataset
+
+
+@pytest.fixture
+def corrected(trained, world, tmp_path):
+    """A model from whose graph a fact was removed after training, and that fact."""
+    model = shutil.copytree(trained("dcrn"), tmp_path / "corrected")
+    fact = tuple((world / "facts.csv").read_text().splitlines()[1].split(",")[:3])
+    compile_graph(model, model, remove=[fact])
+    return model, fact
+
+
+def test_fine_tuning_on_rows_from_before_a_correction_is_refused(corrected, world, tmp_path):
+    model, _ = corrected
+    with pytest.raises(InputError, match="lacks the edits.*--graph"):
+        trainer_of(*ModelFolder(model).load(), world, tmp_path, dataset_folder=world / "dataset")
+    other = compile_graph([world / "facts.csv", [("Quux", "likes", "Zork")]], tmp_path / "other")
+    for dataset in (world / "dataset", QuestionsBuilder(train=world / "train.jsonl", graph=other).save(tmp_path / "d")):
+        with pytest.raises(InputError, match="lacks the edits.*--graph"):
+            train("dcrn-small", dataset, tmp_path / "out", init_from=model, **QUICK)
+
+
+@pytest.mark.parametrize("has_dataset", [True, False])
+def test_saving_over_a_corrected_model_is_refused_and_changes_nothing(corrected, trained, world, tmp_path, has_dataset):
+    model, _ = corrected
+    before = {path: path.read_bytes() for path in model.rglob("*") if path.is_file()}
+    given = {"dataset_folder": world / "dataset"} if has_dataset else {}
+    with pytest.raises(InputError, match="would be lost"):
+        trainer_of(*ModelFolder(trained("dcrn")).load(), world, tmp_path / "work", **given).save_model(model)
+    assert {path: path.read_bytes() for path in model.rglob("*") if path.is_file()} == before
+
+
+def test_rows_built_on_a_corrected_graph_keep_its_corrections(corrected, trained, world, tmp_path):
+    model, fact = corrected
+    dataset = QuestionsBuilder(train=world / "train.jsonl", graph=model / "graph").save(tmp_path / "rows")
+    trainer_of(*ModelFolder(model).load(), world, tmp_path / "work", dataset_folder=dataset).save_model(model)
+    assert not KnowledgeGraph(model / "graph").edges(*fact) and (model / "graph/corrections/corrections.json").is_file()
+
+    plain = ModelFolder(trained("dcrn")).load()
+    trainer_of(*plain, world, tmp_path / "work", dataset_folder=world / "dataset").save_model(model)
+    assert KnowledgeGraph(model / "graph").edges(*fact) and not (model / "graph/corrections").exists()

@@ -13,6 +13,7 @@ from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.right_choices import right_choices, with_one_right
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.modeling.choice_scoring import answer_losses
+from tellapart.trainers.exporting import refuse_undoing_edits
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.tasks.withholding import Withholding
 
@@ -31,7 +32,8 @@ class ChoiceTrainer(TellapartTrainer):
         kwargs.setdefault("compute_metrics", self._accuracy)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         if self.dataset_folder and hasattr(model, "_trains_on"):  # Earlier releases' stored code has none.
-            cast(Any, model)._trains_on(DatasetFolder(self.dataset_folder).path)
+            refuse_undoing_edits(cast(Any, model)._source, dataset := DatasetFolder(self.dataset_folder))
+            cast(Any, model)._trains_on(dataset.path)
         self._loss_and_chance = torch.zeros(2, device=self.args.device)
         self._warned_of_chance = False
         self._right_choices: list[list[int]] = []
