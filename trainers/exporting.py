@@ -21,8 +21,7 @@ from tellapart.hub_cards.cards import write_card
 from tellapart.hub_cards.model_code import shipped_code
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_digest, stored_source, unknown_dataset
 from tellapart.modeling import pipeline_multiple_choice, saving
-from tellapart.modeling.code_digests import digest_code, source_of
-from tellapart.modeling.kinds import kind_of
+from tellapart.modeling.kinds import kind_of, source_of
 from tellapart.modeling.saving import ORIGIN, Origin
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.file_checks import is_inside
@@ -58,7 +57,6 @@ def export_model(
     """Write a whole model folder. `parts` are folders to hold, such as the graph, by the name that they get."""
     kind, config = kind_of(trained.model), trained.model.config
     code = shipped_code(*trained)
-    config.code_digests = {name: digest_code(source) for name, source in code.items()}
     config.auto_map = {auto_class.__name__: _reference(trained.model) for auto_class in kind.auto_classes}
     config.auto_map["AutoConfig"] = _reference(config)
     if kind.picks_choice:

@@ -4,7 +4,7 @@ import pytest
 
 from tellapart import ChoiceTrainer, TellapartArguments
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.evaluation.controls import without_edges
+from tellapart.inference.controls import without_edges
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.modeling.graph_batch import QUESTION_NODE
 from tellapart.trainers.tasks.withholding import Withholding

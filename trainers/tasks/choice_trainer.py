@@ -32,7 +32,7 @@ class ChoiceTrainer(TellapartTrainer):
         kwargs.setdefault("compute_metrics", self._accuracy)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         if self.dataset_folder and hasattr(model, "_trains_on"):  # Earlier releases' stored code has none.
-            refuse_undoing_edits(cast(Any, model)._source, dataset := DatasetFolder(self.dataset_folder))
+            refuse_undoing_edits(getattr(model, "_source", None), dataset := DatasetFolder(self.dataset_folder))
             cast(Any, model)._trains_on(dataset.path)
         self._loss_and_chance = torch.zeros(2, device=self.args.device)
         self._warned_of_chance = False
