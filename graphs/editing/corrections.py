@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.definitions import is_acronym
-from tellapart.graphs.editing.joining import counted, listed
+from tellapart.graphs.editing.joining import counted, without_edges, without_nodes
 from tellapart.graphs.editing.record import Corrections, Fact
-from tellapart.graphs.editing.reshaping import without_edges, without_nodes
 from tellapart.graphs.reading.collector import Node, is_no_name, spaced
 from tellapart.graphs.reading.conceptnet import merged_into
 from tellapart.graphs.triples import Triples
 from tellapart.modeling.names import surface_key
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import cell_text, excerpt, is_blank
+from tellapart.storage.tables.cells import cell_text, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema
 from tellapart.storage.tables.reader import TableOptions, open_table
 from tellapart.storage.tables.spreadsheets import without_guard

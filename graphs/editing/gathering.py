@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.graphs.editing.corrections import describe_nodes
-from tellapart.graphs.editing.joining import join, join_by_id, listed
+from tellapart.graphs.editing.joining import join, join_by_id
 from tellapart.graphs.editing.record import Corrections, uncorrected
 from tellapart.graphs.editing.stored import open_stored, stored_triples
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.reading.collector import spaced
 from tellapart.graphs.reading.edge_tables import UnclearOrder
 from tellapart.graphs.reading.node_tables import read_nodes
-from tellapart.graphs.reading.sources import PRESETS, UnrelatedNodes, check_preset, read_triples
+from tellapart.graphs.reading.sources import UnrelatedNodes, find_preset, read_triples
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind
+from tellapart.storage.tables.cells import listed
 from tellapart.storage.tables.reader import TableOptions
 
 logger = logging.getLogger(__name__)
-
-FROM_PYTHON = "triples given in Python"
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,9 @@ def open_sources(given: Any, preset: str | None, is_corrected: bool) -> list[Sou
     sources = sorted({source.name: source for source in sources}.values(), key=_rank)
     if preset is None:
         return sources
-    check_preset(preset)
+    fits = find_preset(preset).fits
     if len(sources) == 1 and not sources[0].stored:
-        if sources[0].preset not in (None, preset):
-            raise InputError(f"The source `conceptnet` does not go with --preset {preset}. Leave the preset out.")
         return [replace(sources[0], preset=preset)]
-    fits = PRESETS[preset].fits
     sources = [replace(it, preset=preset) if is_path(it.given) and fits(Path(it.given)) else it for it in sources]
     if not any(preset == (it.stored.manifest.preset if it.stored else it.preset) for it in sources):
         raise InputError(
@@ -100,19 +96,15 @@ def gather(
     """
     parts, by_id = {}, {}
     for source in sources:
-        if source.stored:
-            parts[source.name] = stored_triples(uncorrected(source.stored))
-            continue
-        if source.preset or not nodes:
-            parts[source.name] = _read(source, None, options)
-            continue
-        try:
-            by_id[source.name] = _read(source, nodes, options)
-        except UnrelatedNodes:
-            if len(sources) == 1:
-                raise
-            logger.info(f"{source.name} uses no id of {nodes}, so it is read by its own names.")
-            parts[source.name] = _read(source, None, options)
+        if nodes and not (source.stored or source.preset):
+            try:
+                by_id[source.name] = _read(source, nodes, options)
+                continue
+            except UnrelatedNodes:
+                if len(sources) == 1:
+                    raise
+                logger.info(f"{source.name} uses no id of {nodes}, so it is read by its own names.")
+        parts[source.name] = stored_triples(uncorrected(it)) if (it := source.stored) else _read(source, None, options)
     if nodes and parts:
         parts, renamed = _described(parts, nodes, options, bool(by_id), corrections)
         corrections = corrections.renamed(renamed)

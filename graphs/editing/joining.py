@@ -1,40 +1,42 @@
-"""Several graphs as one. Nodes of the same name are the same node, and the order of the graphs does not matter."""
+"""Several graphs as one, and the three steps of every edit: graphs side by side, nodes merged, and edges dropped."""
 
 import logging
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, count, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tellapart.graphs.editing.reshaping import side_by_side, with_nodes
+from tellapart.graphs.sentences import as_one_text
 from tellapart.graphs.triples import Triples
 from tellapart.storage.limits import check_graph_size
-from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.cells import listed
 
 logger = logging.getLogger(__name__)
 
-_EXAMPLES = 3
 _Facts = frozenset[tuple[bool, int, str]]  # Of a node: whether it is the head, the relation, and the other name.
 
 
 def join_by_id(parts: Sequence[Triples]) -> Triples:
     """For tables of edges that share one table of nodes."""
-    whole = side_by_side(parts)
+    whole = _side_by_side(parts)
     ids = [key for part in parts for key in part.ids or ()]
     name_of = dict(sorted(zip(ids, whole.names, strict=True)))
     position = dict(zip(name_of, count()))
-    return with_nodes(whole, list(name_of.values()), np.array([position[key] for key in ids], np.int32))
+    return _with_nodes(whole, list(name_of.values()), np.array([position[key] for key in ids], np.int32))
 
 
 def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
     """`parts` go by the names that messages give them. The log says what the others add to the one called `base`.
 
+    Nodes of the same name are the same node, and the order of the parts does not matter.
     Where nodes of one part share a name, only facts in common show which of them another part means.
     """
     ordered = [parts[name] for name in sorted(parts, key=lambda name: name != base)]
-    whole = side_by_side(ordered)
+    whole = _side_by_side(ordered)
     position = dict(zip(dict.fromkeys(whole.names), count()))
     names, moved = list(position), np.fromiter(map(position.__getitem__, whole.names), np.int32)
     starts = np.cumsum([0, *(len(part.names) for part in ordered)]).tolist()
@@ -53,17 +55,11 @@ def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
             f"Several nodes of one source are called {listed(sorted(unclear))}, so what another says about such a name "
             "is kept on a node of its own. To add to one of them, repeat one of its facts beside the new ones."
         )
-    joined = with_nodes(whole, names, moved)
+    joined = _with_nodes(whole, names, moved)
     check_graph_size("The joined graph", len(joined.names), len(joined.relation_names))
     if base is not None:
         _report_additions(joined, ordered[0], moved[: starts[1]], base)
     return joined
-
-
-def listed(texts: Iterable[str]) -> str:
-    texts = list(texts)
-    more = f" and {len(texts) - _EXAMPLES:,} more" if len(texts) > _EXAMPLES else ""
-    return ", ".join(map(excerpt, texts[:_EXAMPLES])) + more
 
 
 def counted(number: int, noun: str) -> str:
@@ -132,3 +128,62 @@ def _report_additions(joined: Triples, base: Triples, base_nodes: np.ndarray, na
             f"Some new names are an alias of a node of {name}, or differ from its name only in case: "
             f"{listed(f'{old}, {new}' for old, new in sorted(alike))}. Give those that mean the same to --same."
         )
+
+
+def _side_by_side(parts: Sequence[Triples]) -> Triples:
+    """One graph in which the parts share their relations, and no node."""
+    relation_names = list(dict.fromkeys(name for part in parts for name in part.relation_names))
+    number = {name: position for position, name in enumerate(relation_names)}
+    none = np.zeros(0, np.int32)
+    whole = Triples([], relation_names, none, none, none, none.astype(np.float32), citations=[])
+    columns, edges = [], 0
+    for part in parts:
+        nodes = len(whole.names)
+        relations = np.array([number[name] for name in part.relation_names], np.int32)[part.relations]
+        cited = (np.zeros_like(part.heads) if part.cited is None else part.cited) + len(whole.citations)
+        columns.append((part.heads + nodes, relations, part.tails + nodes, part.weights, cited))
+        whole.names += part.names
+        whole.citations += part.citations
+        whole.aliases += [(node + nodes, alias) for node, alias in part.aliases]
+        whole.descriptions |= {node + nodes: text for node, text in part.descriptions.items()}
+        whole.sentences |= {edge + edges: text for edge, text in part.sentences.items()}
+        edges += len(part.heads)
+    whole.heads, whole.relations, whole.tails, whole.weights, whole.cited = map(
+        np.concatenate, zip(*columns, strict=True)
+    )
+    return whole
+
+
+def _with_nodes(triples: Triples, names: list[str], new_position: NDArray[np.int32]) -> Triples:
+    """Nodes that get the same position become one, which has the aliases and descriptions of them all."""
+    moved, descriptions = new_position.data, defaultdict(set)
+    for node, text in triples.descriptions.items():
+        descriptions[moved[node]].add(text)
+    return replace(
+        triples,
+        names=names,
+        heads=new_position[triples.heads],
+        tails=new_position[triples.tails],
+        aliases=sorted({(moved[node], alias) for node, alias in triples.aliases if alias != names[moved[node]]}),
+        descriptions={node: as_one_text(texts) for node, texts in descriptions.items()},
+        ids=None,
+    )
+
+
+def without_nodes(triples: Triples, dropped: NDArray[np.bool_], into: NDArray[np.int64] | None = None) -> Triples:
+    """Whatever a dropped node has goes to the one that `into` gives for it."""
+    names = [name for name, is_dropped in zip(triples.names, dropped.tolist(), strict=True) if not is_dropped]
+    position = (np.cumsum(~dropped) - 1).astype(np.int32)
+    return _with_nodes(triples, names, position if into is None else position[into])
+
+
+def without_edges(triples: Triples, dropped: NDArray[np.bool_]) -> Triples:
+    kept = ~dropped
+    position = np.cumsum(kept) - 1
+    return replace(
+        triples,
+        **{column: getattr(triples, column)[kept] for column in ("heads", "relations", "tails", "weights")},
+        cited=None if triples.cited is None else triples.cited[kept],
+        sentences={int(position[edge]): text for edge, text in triples.sentences.items() if kept[edge]},
+        rows=None,
+    )

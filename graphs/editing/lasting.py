@@ -19,9 +19,8 @@ from tellapart.graphs.editing.corrections import (
     shown,
     warn_of_lines,
 )
-from tellapart.graphs.editing.joining import counted
+from tellapart.graphs.editing.joining import counted, without_edges, without_nodes
 from tellapart.graphs.editing.record import Corrections, Fact
-from tellapart.graphs.editing.reshaping import without_edges, without_nodes
 from tellapart.graphs.triples import Triples
 from tellapart.modeling.names import surface_key
 from tellapart.storage.tables.cells import excerpt

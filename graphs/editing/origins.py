@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tellapart.graphs.editing.gathering import FROM_PYTHON, Source
+from tellapart.graphs.editing.gathering import Source
 from tellapart.graphs.reading.sources import PRESETS
 from tellapart.storage.manifests import GraphOrigin
 
@@ -47,7 +47,7 @@ def _origins(source: Source) -> list[GraphOrigin]:
         return source.stored.manifest.parts
     preset = PRESETS.get(source.preset or "")
     origin = GraphOrigin(
-        source=preset.title if preset else source.file or FROM_PYTHON,
+        source=preset.title if preset else source.file or "triples given in Python",
         file=source.file,
         preset=source.preset,
         license=preset.license if preset else "other",

@@ -5,8 +5,7 @@ import re
 from array import array
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,7 @@ ID_LIKE = re.compile(r"(?:[A-Za-z]{1,8}[ _:.-]?)?\d+|(?=.*\d)[0-9a-fA-F:-]{8,}|/
 _LARGEST_WEIGHT = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """What is known of a node that edges call by its id."""
 
     name: str
@@ -39,8 +37,8 @@ class EdgeCollector:
         self.name, self._unit = name, unit
         self.nodes: dict[str, Node] | None = None
         self.relation_words: Mapping[str, str] = {}
+        self.ends: dict[str, int] = {}  # Every head and tail so far, numbered.
         self._sentences: dict[int, str] = {}
-        self._nodes: dict[str, int] = {}
         self._relations: dict[str, int] = {}
         self._edges = array("i")
         self._weights = array("f")
@@ -54,7 +52,7 @@ class EdgeCollector:
     def add(self, number: int, head: Any, relation: Any, tail: Any, weight: Any = None, sentence: Any = None) -> None:
         if sentence is not None and (text := cell_text(sentence, f"{self.name}, {self._unit} {number}")):
             self._sentences[len(self)] = " ".join(text.split())
-        nodes, relations = self._nodes, self._relations
+        nodes, relations = self.ends, self._relations
         self._edges.extend(
             (
                 self._position(nodes, head, "head", number),
@@ -73,33 +71,24 @@ class EdgeCollector:
             text = "\n".join(sorted({" ".join(cell_text(part, "").split()) for part in parts} - {""}))
             self._cited[-1] = self._citations.setdefault(text, len(self._citations))
 
-    def triples(self, nodes: Mapping[str, Node] | None = None) -> Triples:
-        """The edges so far. With `nodes`, their ends are ids, and two ids of one name stay two nodes."""
+    def triples(self, table: Mapping[str, Node] | None = None) -> Triples:
+        """The edges so far. With `nodes` or a `table` of them, ends are ids, and two ids of one name stay two nodes."""
         if not len(self):
             raise InputError(f"{self.name} holds no edges. Give at least one head, relation and tail.")
-        if self.nodes is not None:
-            nodes = {**self.nodes, **(nodes or {})}
-        if nodes is None:
+        if self.nodes is None and table is None:
             names: dict[str, int] = {}
-            positions = [names.setdefault(spaced(key), len(names)) for key in self._nodes]
+            positions = [names.setdefault(spaced(key), len(names)) for key in self.ends]
             return self._renumbered(list(names), positions)
-        known = {key: nodes.get(key) or Node(key) for key in sorted(self._nodes.keys() | nodes.keys())}
+        nodes = {**(self.nodes or {}), **(table or {})}
+        known = {key: nodes.get(key) or Node(key) for key in sorted(self.ends.keys() | nodes.keys())}
         position_of = {key: position for position, key in enumerate(known)}
-        triples = self._renumbered([spaced(node.name) for node in known.values()], [*map(position_of.get, self._nodes)])
+        triples = self._renumbered([spaced(node.name) for node in known.values()], [*map(position_of.get, self.ends)])
         for position, node in enumerate(known.values()):
             triples.aliases += [(position, spaced(it)) for it in node.aliases if it != node.name and not is_no_name(it)]
             if node.description:
                 triples.descriptions[position] = node.description
+        triples.ids = None if table is None else list(known)
         return triples
-
-    def triples_with_ids(self, nodes: Mapping[str, Node]) -> Triples:
-        triples = self.triples(nodes)
-        triples.ids = sorted(self._nodes.keys() | nodes.keys() | (self.nodes or {}).keys())
-        return triples
-
-    def ends_missing_from(self, nodes: Mapping[str, Node]) -> tuple[list[str], int]:
-        """The ids that edges use and `nodes` lacks, and how many ids edges use."""
-        return [key for key in self._nodes if key not in nodes], len(self._nodes)
 
     def _renumbered(self, names: list[str], positions: list[Any]) -> Triples:
         check_graph_size(self.name, len(names), len(self._relations))
@@ -133,7 +122,7 @@ class EdgeCollector:
                 "cut off."
             )
         if role == "relation" and len(known) >= MAX_RELATIONS and text not in known:
-            check_graph_size(self.name, len(self._nodes), len(known) + 1)
+            check_graph_size(self.name, len(self.ends), len(known) + 1)
         return known.setdefault(text, len(known))
 
     def _weight(self, value: Any, number: int) -> float:

@@ -7,17 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile, islice, product
 
+from tellapart.graphs.reading import published
 from tellapart.graphs.reading.collector import DEFAULT_RELATION, EdgeCollector, Node
 from tellapart.graphs.reading.conceptnet import ORIGINAL_RELATIONS
 from tellapart.graphs.reading.kgtk import kgtk_options, read_kgtk
 from tellapart.graphs.reading.node_tables import graph_header_key
-from tellapart.graphs.reading.published import (
-    EXPORTED,
-    EXPORTED_NAMESAKES,
-    EXPORTED_STARTS,
-    KGTK,
-    KNOWN_EDGES,
-)
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, recognise, show_columns
@@ -69,28 +63,28 @@ class UnclearOrder(InputError):
 
 
 def open_edges(source: object, options: TableOptions) -> Table:
-    if isinstance(source, Contents) and source.data.startswith(EXPORTED_STARTS):
+    if isinstance(source, Contents) and source.data.startswith(published.EXPORTED_STARTS):
         options = replace(options, separator=options.separator or ",")
     return open_table(source, _schema(options), kgtk_options(source, options))
 
 
 def _schema(options: TableOptions) -> Schema:
-    return Schema(EDGE_COLUMNS, options.columns, graph_header_key, KNOWN_EDGES)
+    return Schema(EDGE_COLUMNS, options.columns, graph_header_key, published.KNOWN_EDGES)
 
 
 def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
     sample = list(islice(table.rows, _SAMPLE_ROWS))
-    schema, known = _schema(options).over(sample), recognise(KNOWN_EDGES, sample[0].header)
+    schema, known = _schema(options).over(sample), recognise(published.KNOWN_EDGES, sample[0].header)
     logger.info(f"{table.name}: {table.form}{f', in the layout of {known.name}' if known else ''}.")
-    if known is KGTK:
+    if known is published.KGTK:
         return read_kgtk(replace(table, rows=chain(sample, table.rows)), schema)
     if not sample[0].header and table.unit == "row":
         sample = _without_title(table, sample)
     rows: Iterable[Row] = chain(sample, table.rows)
     collector = EdgeCollector(table.name, table.unit)
-    if known is EXPORTED:
+    if known is published.EXPORTED:
         rows = _as_before_export(table, rows, collector)
-    collector.relation_words = known.relations if known else {}
+    collector.relation_words = published.HETIONET_WORDS if known is published.HETIONET else {}
     layouts: dict[tuple[str, ...], list[list[int]]] = {}
     header, width, plain = None, 0, None
     for row in rows:
@@ -106,22 +100,21 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
         cells = row.cells
         if plain and len(cells) == width and max(plain) < width:
             collector.add(row.number, *[cells[position] for position in plain])
-            if citation:
-                collector.cite(_citation(row, citation))
-            continue
-        place = table.place(row.number)
-        if not header and _width(row) > max(width, max(chain(*layout, citation)) + 1):
-            raise InputError(
-                f"{place}: this row has {_width(row)} cells and the first has {width}. Put quotes around a cell that "
-                "holds the separator."
-            )
-        head, relation, tail, weight, sentence = (one_cell(row, *it, place) for it in zip(layout, _ROLES, strict=True))
-        relation = relation if layout[1] else DEFAULT_RELATION
-        # Beside a relation of its own, a sentence is only where the fact was found, unless the user asks for it.
-        is_worded = relation == DEFAULT_RELATION or "sentence" in options.columns or "wording" in header
-        collector.add(row.number, head, relation, tail, weight, sentence if is_worded else None)
+        else:
+            place = table.place(row.number)
+            if not header and _width(row) > max(width, max(chain(*layout, citation)) + 1):
+                raise InputError(
+                    f"{place}: this row has {_width(row)} cells and the first has {width}. Put quotes around a cell "
+                    "that holds the separator."
+                )
+            values = (one_cell(row, *it, place) for it in zip(layout, _ROLES, strict=True))
+            head, relation, tail, weight, sentence = values
+            relation = relation if layout[1] else DEFAULT_RELATION
+            # Beside a relation of its own, a sentence is only where the fact was found, unless the user asks for it.
+            is_worded = relation == DEFAULT_RELATION or "sentence" in options.columns or "wording" in header
+            collector.add(row.number, head, relation, tail, weight, sentence if is_worded else None)
         if citation:
-            collector.cite(_citation(row, citation))
+            collector.cite(row.cell(citation[0]) if len(citation) == 1 else [*map(row.cell, citation)])
     return collector
 
 
@@ -129,7 +122,7 @@ def _as_before_export(table: Table, rows: Iterable[Row], collector: EdgeCollecto
     """Cells lose their guard against spreadsheets, and a node that shares its name gets an id."""
     for row in rows:
         cells = [*map(without_guard, row.cells)]
-        for end, column in EXPORTED_NAMESAKES.items():
+        for end, column in published.EXPORTED_NAMESAKES.items():
             if column in row.header and end in row.header:
                 at, place = row.header.index(end), table.place(row.number)
                 if (number := cell_text(row.cell(row.header.index(column)), place)) and not is_blank(row.cell(at)):
@@ -154,7 +147,7 @@ def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: 
     unused: list[int] = []
     if row.header:
         alike = [other for other in sample if other.header == row.header] or [row]
-        if not recognise(KNOWN_EDGES, row.header):
+        if not recognise(published.KNOWN_EDGES, row.header):
             found |= _ends(alike, schema, found, place)
             if _head_may_be_a_citation(row, schema, found):
                 del found["head"]
@@ -165,7 +158,7 @@ def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: 
         rest = [None if at in found.get("citation", ()) else cell for at, cell in enumerate(row.cells)]
         found |= _unnamed_layout(table, row._replace(cells=rest), sample, omit_weight="weight" in options.columns)
     if not row.header and not table.has_header and table.unit == "row":
-        _check_first_row(table, sample, schema, found, is_said_to_be_a_fact=options.header_row == 0)
+        _check_first_row(table, sample, schema, found, options)
     if row.header and "head" in found and "tail" in found:
         _check_id_spaces(sample, row, found["head"][0], found["tail"][0], place)
     has_only_ends = sum(map(bool, row.header)) == sum(map(len, found.values())) + len(unused) and all(
@@ -197,17 +190,15 @@ def _citation_column(row: Row, schema: Schema, found: dict[str, list[int]], plac
     return {"citation": columns} if len(columns) == 1 else {}
 
 
-def _citation(row: Row, positions: list[int]) -> object:
-    return row.cell(positions[0]) if len(positions) == 1 else [row.cell(position) for position in positions]
-
-
 def _ends(rows: list[Row], schema: Schema, found: dict[str, list[int]], place: str) -> dict[str, list[int]]:
     """The head and tail, chosen together: `subject` or `start` beside `source` and `target` is about the edge."""
     if "head" not in found or "tail" not in found:
         return {}
     heads, tails = (_end_columns(rows[0], schema, found, side) for side in (0, 1))
     spans = {name for name in heads.keys() & tails.keys() if name in ("from", "start")}
-    spans = {name for name in spans if _holds_dates(rows, heads[name] + tails[name])}
+    spans = {
+        it for it in spans if all(_DATE.search(cell) for at in heads[it] + tails[it] for cell in _values(rows, at))
+    }
     if heads.keys() - spans and tails.keys() - spans:
         heads, tails = ({name: at for name, at in ends.items() if name not in spans} for ends in (heads, tails))
     matched = ["neo4jstartid"] if "neo4jstartid" in heads.keys() & tails.keys() else [n for n in heads if n in tails]
@@ -245,10 +236,6 @@ def _end_columns(row: Row, schema: Schema, found: dict[str, list[int]], side: in
         if suffixed:
             columns[names[0]] = [at for at in bare if len(keys[at]) > 1] or suffixed
     return {"": found[role]} if role in schema.given else columns
-
-
-def _holds_dates(rows: list[Row], positions: list[int]) -> bool:
-    return all(_DATE.search(value) for position in positions for value in _values(rows, position))
 
 
 def _relation(rows: list[Row], schema: Schema, found: dict[str, list[int]], place: str) -> tuple[list[int], list[int]]:
@@ -321,13 +308,13 @@ def _relation_is_in_the_middle(columns: list[list[str]], weighted: bool) -> bool
 
 
 def _check_first_row(
-    table: Table, sample: list[Row], schema: Schema, found: dict[str, list[int]], is_said_to_be_a_fact: bool
+    table: Table, sample: list[Row], schema: Schema, found: dict[str, list[int]], options: TableOptions
 ) -> None:
     """Refuse a first row that could be a header in words of the user's own."""
     first = sample[0]
     names = [str(cell or "").strip() for cell in first.cells]
     shown = f"{table.place(first.number)}: {excerpt(', '.join(filter(None, names)), 80)}"
-    if is_said_to_be_a_fact:
+    if options.header_row == 0:
         # The flag holds for every source, and may have been meant for another.
         if all(schema.candidates(role, names) for role in _ROLES[:3]):
             raise InputError(f"{shown} is a header. Leave out --header-row 0, and give every table a header.")

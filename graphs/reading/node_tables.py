@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +42,8 @@ def read_nodes(path: Path, options: TableOptions) -> dict[str, Node]:
     # One kind of node may have a name, and another a title.
     schema = Schema(NODE_COLUMNS | {"title": ["title"]}, options.columns, graph_header_key, KNOWN_NODES)
     table = open_table(path, schema, options)
-    first = next(table.rows)
     nodes: dict[str, Node] = {}
-    for record in records_by_role(replace(table, rows=chain([first], table.rows)), schema, required=()):
+    for record in records_by_role(table, schema, required=()):
         # A table of names and descriptions serves edges that are written by name.
         key = record.text("id" if "id" in record.values else "name")
         if not key:
@@ -64,9 +62,10 @@ def read_nodes(path: Path, options: TableOptions) -> dict[str, Node]:
                 f"{record.place}: the id {excerpt(key)} is already that of {excerpt(nodes[key].name)}. "
                 "Give each node one row and an id of its own."
             )
-    naming = [] if "name" in options.columns else schema.positions(first, table.name).get("name", [])
-    if naming and schema.key(first.header[naming[0]]) == "label" and are_kinds([it.name for it in nodes.values()]):
-        return {key: node if ID_LIKE.fullmatch(key) else replace(node, name=key) for key, node in nodes.items()}
+    naming = [] if "name" in options.columns else schema.positions(table.first, table.name).get("name", [])
+    is_label = naming and schema.key(table.first.header[naming[0]]) == "label"
+    if is_label and are_kinds([it.name for it in nodes.values()]):
+        return {key: node if ID_LIKE.fullmatch(key) else node._replace(name=key) for key, node in nodes.items()}
     return nodes
 
 

@@ -51,7 +51,7 @@ def read_obo(contents: Contents) -> EdgeCollector:
                 own, _, other = value.rpartition(" ")
                 if other not in obsolete:
                     collector.add(number, term["id"], relation_names.get(own, own) or relation, other)
-    collector.nodes |= {key: Node(_unnamed(key)) for key in collector.ends_missing_from(collector.nodes)[0]}
+    collector.nodes |= {key: Node(_unnamed(key)) for key in collector.ends.keys() - collector.nodes.keys()}
     return collector
 
 

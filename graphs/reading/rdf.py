@@ -1,4 +1,4 @@
-"""Turtle, N-Triples and RDF/XML. Labels become names, alternative labels aliases, and comments descriptions."""
+"""RDF and OWL, in Turtle, N-Triples or RDF/XML. Labels become names and aliases, and comments descriptions."""
 
 import io
 import logging
@@ -9,74 +9,79 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
+from xml.sax import InputSource, SAXParseException
 
+import rdflib
 import regex
+from rdflib import OWL, RDF, RDFS, SKOS, BNode, Graph, Literal, Namespace, URIRef
+from rdflib.plugins.parsers.rdfxml import RDFXMLHandler, create_parser
 
 from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector, Node, spaced
 from tellapart.graphs.reading.wikibase import Statement, wikibase_facts
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
+from tellapart.storage.limits import MAX_EXPANSION
 from tellapart.storage.tables.cells import cell_text
 from tellapart.storage.tables.contents import Contents
-from tellapart.storage.tables.xml_text import Xml
+from tellapart.storage.tables.xml_text import xml_pieces
 
-_RDFS = "http://www.w3.org/2000/01/rdf-schema#"
-_SKOS = "http://www.w3.org/2004/02/skos/core#"
+logger = logging.getLogger(__name__)
+
 _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
-_OBO = "http://www.geneontology.org/formats/oboInOwl#"
+_OBO = Namespace("http://www.geneontology.org/formats/oboInOwl#")
 _SCHEMA = ("http://schema.org/", "https://schema.org/")
-_LABELS = [f"{_SKOS}prefLabel", f"{_RDFS}label", *(f"{base}name" for base in (*_SCHEMA, "http://xmlns.com/foaf/0.1/"))]
-_ALIASES = [f"{_SKOS}altLabel", f"{_SKOS}hiddenLabel", *(f"{base}alternateName" for base in _SCHEMA)]
+_LABELS = [f"{SKOS}prefLabel", f"{RDFS}label", *(f"{base}name" for base in (*_SCHEMA, "http://xmlns.com/foaf/0.1/"))]
+_ALIASES = [f"{SKOS}altLabel", f"{SKOS}hiddenLabel", *(f"{base}alternateName" for base in _SCHEMA)]
 _ALIASES += [f"{_OBO}has{scope}Synonym" for scope in ("Exact", "Narrow", "Broad", "Related", "")]
 _DESCRIPTIONS = [
     "http://purl.obolibrary.org/obo/IAO_0000115",
-    f"{_SKOS}definition",
-    f"{_RDFS}comment",
+    f"{SKOS}definition",
+    f"{RDFS}comment",
     *(f"{base}description" for base in (*_SCHEMA, "http://purl.org/dc/terms/")),
 ]
 _ABOUT_A_NODE = {*_LABELS, *_ALIASES, *_DESCRIPTIONS}
-_LABEL_RESOURCES = {f"{_SKOS_XL}{kind}Label": f"{_SKOS}{kind}Label" for kind in ("pref", "alt", "hidden")}
+_LABEL_RESOURCES = {f"{_SKOS_XL}{kind}Label": f"{SKOS}{kind}Label" for kind in ("pref", "alt", "hidden")}
 _ENGLISH = ("en", "mul")  # Wikidata tags a label that serves every language with `mul`.
 # Between the words of SmokedCheddar and DNAVirus, and not inside pH or mRNA.
 _HUMP = regex.compile(r"(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2})")
-_START = re.compile(
-    r"(?:\s++|#.*+)*+(?:@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<|(?:<[^>\s]*>|_:\S+)\s+<[^>\s]*>.*[.;,]\s)"
-)
 # Relative IRIs would otherwise resolve against the working folder.
 _BASE = "http://localhost/"
 
 Texts = dict[str, list[Any]]
 
+_NOT_THINGS = [OWL.Ontology, OWL.Axiom, OWL.AllDisjointClasses, OWL.AllDifferent, RDF.Property, RDFS.Datatype]
+_NOT_THINGS += [OWL.ObjectProperty, OWL.DatatypeProperty, OWL.AnnotationProperty]
+_DECLARATIONS = {OWL.Class, RDFS.Class, OWL.NamedIndividual, OWL.Thing}
+_BUILT_IN_NOTES = {RDFS.seeAlso, RDFS.isDefinedBy, OWL.versionInfo, OWL.deprecated}
+_AT_LEAST = (OWL.qualifiedCardinality, OWL.minQualifiedCardinality)
 
-def is_rdf(contents: Contents) -> bool:
-    return contents.is_text and (bool(_START.match(contents.head + "\n")) or contents.suffix in (".ttl", ".nt"))
 
-
-def read_rdf(contents: Contents | Xml) -> Triples:
-    from tellapart.graphs.reading.owl import is_ontology, ontology_facts
-
-    statements = _parse_xml(contents) if isinstance(contents, Xml) else _parse(contents)
+def read_rdf(contents: Contents, is_xml: bool) -> Triples:
+    statements = _parse_xml(contents) if is_xml else _parse(contents)
     texts, edges = _texts_and_edges(statements)
-    edges, hidden = wikibase_facts(edges, lambda term: _node(term, texts.get(term, {}), contents.name).name)
-    if is_ontology(statements):
-        edges, not_things = ontology_facts(statements, edges, contents.name)
+
+    def node(term: Any) -> Node:
+        return _node(term, texts.get(term, {}), contents.name)
+
+    edges, hidden = wikibase_facts(edges, lambda term: node(term).name)
+    if any((None, RDF.type, kind) in statements for kind in (OWL.Ontology, OWL.Class, OWL.Restriction)):
+        edges, not_things = _ontology_facts(statements, edges, contents.name)
         hidden |= not_things
     predicates = {predicate for _, predicate, _ in edges}
-    relation_names = {term: _node(term, texts.get(term, {}), contents.name).name for term in predicates}
+    relation_names = {term: node(term).name for term in predicates}
     terms = {term for subject, _, value in edges for term in (subject, value)} | (texts.keys() - predicates - hidden)
-    nodes = {term: _node(term, texts.get(term, {}), contents.name) for term in terms}
+    nodes = {term: node(term) for term in terms}
     keys = _stable_keys(nodes, edges)
     collector = EdgeCollector(contents.name, "statement")
     keyed_edges = sorted((keys[subject], relation_names[predicate], keys[value]) for subject, predicate, value in edges)
     for number, edge in enumerate(keyed_edges, 1):
         collector.add(number, *edge)
-    return collector.triples({keys[term]: node for term, node in nodes.items()})
+    collector.nodes = {keys[term]: it for term, it in nodes.items()}
+    return collector.triples()
 
 
 def _texts_and_edges(statements: Any) -> tuple[dict[Any, Texts], list[Statement]]:
     """SKOS-XL's labels, and some thesauri's definitions, are resources that hold the text. They are no nodes."""
-    from rdflib import RDF, SKOS, Literal, URIRef
-
     holding = (URIRef(f"{_SKOS_XL}literalForm"), RDF.value)
     holders = {*statements.subjects(holding[0]), *statements.subjects(RDF.type, URIRef(f"{_SKOS_XL}Label"))}
     texts: dict[Any, Texts] = defaultdict(lambda: defaultdict(list))
@@ -95,14 +100,12 @@ def _texts_and_edges(statements: Any) -> tuple[dict[Any, Texts], list[Statement]
     return {term: found for term, found in texts.items() if term not in holders}, edges
 
 
-def _parse(contents: Contents) -> Any:
-    import rdflib
-
+def _parse(contents: Contents) -> Graph:
     text = "".join(contents.lines())
     try:
         # N-Triples is a subset of Turtle. Given text and this one syntax, rdflib has nothing to fetch.
         with _literals_as_typed():
-            return rdflib.Graph(store="SimpleMemory").parse(data=text + "\n", format="turtle", publicID=_BASE)
+            return Graph(store="SimpleMemory").parse(data=text + "\n", format="turtle", publicID=_BASE)
     except RecursionError as error:
         raise InputError(f"{contents.name} is nested deeper than the limit. Export it as N-Triples.") from error
     except Exception as error:  # The parser also fails with IndexError and AssertionError on a file that is cut off.
@@ -113,51 +116,47 @@ def _parse(contents: Contents) -> Any:
         ) from error
 
 
-def _parse_xml(xml: Xml) -> Any:
-    from xml.sax import InputSource, SAXParseException
+class _WholeTexts(RDFXMLHandler):
+    """rdflib copies a text again for each of its lines, unless it is given them together."""
 
-    import rdflib
-    from rdflib.plugins.parsers.rdfxml import RDFXMLHandler, create_parser
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.pieces: list[str] = []
 
-    class WholeTexts(RDFXMLHandler):
-        """rdflib copies a text again for each of its lines, unless it is given them together."""
+    def characters(self, content: str) -> None:
+        self.pieces.append(content)
 
-        pieces: list[str] = []
+    def startElementNS(self, *element: Any) -> None:
+        self.pass_on()
+        super().startElementNS(*element)
 
-        def characters(self, content: str) -> None:
-            self.pieces.append(content)
+    def endElementNS(self, *element: Any) -> None:
+        self.pass_on()
+        super().endElementNS(*element)
 
-        def startElementNS(self, *element: Any) -> None:
-            self.pass_on()
-            super().startElementNS(*element)
+    def pass_on(self) -> None:
+        if self.pieces:
+            super().characters("".join(self.pieces))
+            self.pieces.clear()
 
-        def endElementNS(self, *element: Any) -> None:
-            self.pass_on()
-            super().endElementNS(*element)
 
-        def pass_on(self) -> None:
-            if self.pieces:
-                super().characters("".join(self.pieces))
-                self.pieces.clear()
-
-    graph, source = rdflib.Graph(store="SimpleMemory"), InputSource()
-    source.setCharacterStream(io.StringIO(xml.text))
+def _parse_xml(contents: Contents) -> Graph:
+    graph, source = Graph(store="SimpleMemory"), InputSource()
+    source.setCharacterStream(io.StringIO("".join(xml_pieces(contents))))
     source.setPublicId(_BASE)
     parser = create_parser(source, graph)  # type: ignore[arg-type]
-    parser.setContentHandler(WholeTexts(graph))
+    parser.setContentHandler(_WholeTexts(graph))
     try:
         with _literals_as_typed():
             parser.parse(source)
     except (SAXParseException, rdflib.exceptions.Error, ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{xml.name} is not valid RDF/XML ({error}). Export it again, or as Turtle.") from error
+        raise InputError(f"{contents.name} is not valid RDF/XML ({error}). Export it again, or as Turtle.") from error
     return graph
 
 
 @contextmanager
 def _literals_as_typed() -> Iterator[None]:
     """Only a literal's text is used, so it is no fault if Python has no value for it, as for a date before year 1."""
-    import rdflib
-
     conversions = logging.getLogger("rdflib.term")
     before = rdflib.NORMALIZE_LITERALS, conversions.disabled
     rdflib.NORMALIZE_LITERALS, conversions.disabled = False, True
@@ -170,20 +169,18 @@ def _literals_as_typed() -> Iterator[None]:
 
 
 def _node(term: Any, texts: Texts, place: str) -> Node:
-    import rdflib
-
     labels, aliases, descriptions = (_ranked(texts, kind) for kind in (_LABELS, _ALIASES, _DESCRIPTIONS))
     if labels and labels[0].language and _is_english(labels[0]):
         # Another language's word for the thing may be an English word for something else.
         aliases = list(filter(_is_english, aliases))
-    if isinstance(term, rdflib.URIRef):
+    if isinstance(term, URIRef):
         own = unquote(re.split(r"[/#]" if "/" in term else ":", term.rstrip("/#"))[-1]) or str(term)
         # Labels that only repeat a web address's end, or are in another language, leave its words to be found.
         if not ID_LIKE.fullmatch(own) and all(not _is_english(it) or (str(it) == own and "/" in term) for it in labels):
             words = _HUMP.sub(" ", own)
             aliases += [words] * (spaced(words) != spaced(str(labels[0]) if labels else own))
     else:
-        own = str(term) if isinstance(term, rdflib.Literal) else "unnamed node"
+        own = str(term) if isinstance(term, Literal) else "unnamed node"
     name, *others = (cell_text(str(text), place) for text in (*(labels or [own]), *aliases))
     return Node(name, tuple(sorted(set(others))), cell_text(str(descriptions[0]), place) if descriptions else "")
 
@@ -202,21 +199,78 @@ def _is_english(text: Any) -> bool:
     return (text.language or "en").lower().split("-")[0] in _ENGLISH
 
 
-def _stable_keys(nodes: dict[Any, Node], edges: list[tuple[Any, Any, Any]]) -> dict[Any, str]:
+def _stable_keys(nodes: dict[Any, Node], edges: list[Statement]) -> dict[Any, str]:
     """Number the terms by content, since the parser gives blank nodes new ids on every run."""
-    import rdflib
-
     around: dict[Any, list[str]] = defaultdict(list)
     for subject, predicate, value in edges:
         for end, other, arrow in ((subject, value, ">"), (value, subject, "<")):
-            if isinstance(end, rdflib.BNode):
-                around[end].append(f"{arrow} {predicate} {'' if isinstance(other, rdflib.BNode) else other}")
+            if isinstance(end, BNode):
+                around[end].append(f"{arrow} {predicate} {'' if isinstance(other, BNode) else other}")
 
     def identity(term: Any) -> tuple[str, str]:
-        if isinstance(term, rdflib.BNode):
+        if isinstance(term, BNode):
             return "blank", repr((nodes[term], sorted(around[term]), str(term)))
-        return ("literal" if isinstance(term, rdflib.Literal) else "iri"), str(term)
+        return ("literal" if isinstance(term, Literal) else "iri"), str(term)
 
     identities = {term: identity(term) for term in nodes}
     numbers = {found: f"{number:010}" for number, found in enumerate(sorted(set(identities.values())))}
     return {term: numbers[found] for term, found in identities.items()}
+
+
+def _ontology_facts(graph: Graph, edges: list[Statement], name: str) -> tuple[list[Statement], set[Any]]:
+    """The facts among `edges`, and the terms that are no nodes of the graph, such as properties and retired classes."""
+    # OWL spends most of its statements on declarations, bookkeeping and unnamed classes.
+    hidden = {term for kind in _NOT_THINGS for term in graph.subjects(RDF.type, kind)} | _DECLARATIONS
+    hidden |= {term for term, value in graph.subject_objects(OWL.deprecated) if str(value).lower() in ("true", "1")}
+    notes = set(graph.subjects(RDF.type, OWL.AnnotationProperty)) | _BUILT_IN_NOTES
+    described = set(graph.subjects())
+    hidden |= {term for term in described if isinstance(term, BNode) and (term, RDFS.label, None) not in graph}
+    facts, unread, steps = [], 0, 0
+    for subject, predicate, value in edges:
+        # An annotation is a fact only if it joins two things that the file describes.
+        is_note = (predicate in notes or predicate in _OBO) and value not in described
+        if subject in hidden or is_note:
+            continue
+        if value not in hidden:
+            facts.append((subject, predicate, value))
+        elif isinstance(value, BNode):
+            parts = list(_implied(graph, predicate, value))
+            found = [(subject, relation, end) for relation, end in parts if end is not None and end not in hidden]
+            facts += found
+            unread, steps = unread + (not found), steps + len(parts)
+            if steps > MAX_EXPANSION * len(edges):
+                raise InputError(f"{name}: its class expressions expand past the limit of {MAX_EXPANSION} times.")
+    if unread:
+        logger.warning(
+            f"{name}: {unread:,} statements about unnamed classes are left out, since `only`, `or` and `not` state "
+            "no single fact."
+        )
+    return facts, hidden
+
+
+def _implied(graph: Graph, predicate: Any, expression: Any) -> Iterator[tuple[Any, Any]]:
+    """The relation and tail of each fact that belonging to an unnamed class implies; None for each step on the way."""
+    if predicate not in (RDFS.subClassOf, OWL.equivalentClass, RDF.type, OWL.intersectionOf):
+        return
+    belongs = RDF.type if predicate == RDF.type else RDFS.subClassOf
+    waiting: list[tuple[Any, Any]] = [(belongs, expression)]
+    seen = set()
+    while waiting:
+        relation, term = step = waiting.pop()
+        if step in seen or term == RDF.nil:
+            continue
+        seen.add(step)
+        yield relation, None if isinstance(term, BNode) else term
+        if isinstance(term, BNode):
+            members = (OWL.intersectionOf, RDF.first, RDF.rest)
+            waiting += [(relation, inner) for link in members for inner in graph.objects(term, link)]
+            # A restriction inside another is about the filler, and not about the subject.
+            if relation == belongs and not isinstance(on := graph.value(term, OWL.onProperty), BNode | None):
+                waiting += [(on, filler) for filler in _fillers(graph, term)]
+
+
+def _fillers(graph: Graph, restriction: Any) -> list[Any]:
+    counts = [count for link in _AT_LEAST for count in graph.objects(restriction, link)]
+    exists = any(isinstance(count, Literal) and count.strip("0") for count in counts)
+    links = (OWL.someValuesFrom, OWL.hasValue, *[OWL.onClass] * exists)
+    return [filler for link in links for filler in graph.objects(restriction, link)]

@@ -2,36 +2,49 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tellapart.graphs.reading import conceptnet
 from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector
-from tellapart.graphs.reading.ddb import is_ddb, read_ddb
 from tellapart.graphs.reading.edge_tables import open_edges, read_edges
-from tellapart.graphs.reading.network_files import is_apoc_table, read_apoc_table, read_json_network
-from tellapart.graphs.reading.networks import from_networkx, read_network
+from tellapart.graphs.reading.networks import (
+    from_networkx,
+    is_apoc_table,
+    read_apoc_table,
+    read_json_network,
+    read_network,
+)
 from tellapart.graphs.reading.node_tables import read_nodes
 from tellapart.graphs.reading.obo import is_obo, read_obo
-from tellapart.graphs.reading.openke import openke_files, read_openke
-from tellapart.graphs.reading.published import EXPORTED_STARTS, KNOWN_FOLDERS
-from tellapart.graphs.reading.rdf import is_rdf, read_rdf
+from tellapart.graphs.reading.published import (
+    EXPORTED_STARTS,
+    KNOWN_FOLDERS,
+    is_ddb,
+    openke_files,
+    read_ddb,
+    read_openke,
+)
 from tellapart.graphs.reading.xml_networks import read_xml_network
 from tellapart.graphs.triples import Triples
 from tellapart.storage.downloads import download
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.cells import excerpt, listed
 from tellapart.storage.tables.contents import Contents, first_block
 from tellapart.storage.tables.reader import TableOptions
-from tellapart.storage.tables.xml_text import checked_xml, is_xml
+from tellapart.storage.tables.xml_text import checked_root
 
 logger = logging.getLogger(__name__)
 
 _OTHER_SYNTAXES = (".rdf", ".owl", ".owx", ".ofn", ".xml", ".jsonld", ".nq", ".trig", ".gml", ".graphml", ".gexf")
+_TURTLE_START = re.compile(
+    r"(?:\s++|#.*+)*+(?:@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<|(?:<[^>\s]*>|_:\S+)\s+<[^>\s]*>.*[.;,]\s)"
+)
 _NAMES_SAMPLED = 1000
 
 
@@ -93,17 +106,15 @@ def read_triples(
         return source
     options = options or TableOptions()
     if isinstance(source, str) and source == "conceptnet":
-        check_preset(preset := preset or "conceptnet")
-        if preset != "conceptnet":
+        if (preset := preset or "conceptnet") != "conceptnet":
             raise InputError(f"The source `conceptnet` does not go with --preset {preset}. Leave the preset out.")
         if Path(source).exists():
             logger.warning("The source `conceptnet` is the download. For the folder here, write ./conceptnet instead.")
         source = download(conceptnet.DUMP_URL)
     if preset is not None:
-        check_preset(preset)
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"--preset {preset} reads that graph's own files. Give their path.")
-        return PRESETS[preset].read(Path(source))
+        return find_preset(preset).read(Path(source))
     if isinstance(source, str | os.PathLike):
         source, nodes = _files_of(Path(source), nodes)
     found = _read(source, nodes, options)
@@ -128,21 +139,24 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
     """Pick the reader. RDF names all its own nodes, and so comes back finished."""
     if hasattr(source, "is_multigraph"):
         return read_network(from_networkx(source), options.columns, nodes is None)
-    if not isinstance(source, Path | Contents):
+    if not isinstance(source, Path):
         return _read_table(source, nodes, options)
-    if isinstance(source, Path) and (files := openke_files(source)):
+    if files := openke_files(source):
         return read_openke(files, options.encoding)
-    contents = _contents(source, options) if isinstance(source, Path) else source
-    xml = checked_xml(contents) if is_xml(contents) else None
-    if xml.root == "RDF" if xml else is_rdf(contents):
+    contents = _contents(source, options)
+    root = checked_root(contents)
+    is_turtle = contents.is_text and (_TURTLE_START.match(contents.head + "\n") or contents.suffix in (".ttl", ".nt"))
+    if root == "RDF" if root else is_turtle:
+        from tellapart.graphs.reading.rdf import read_rdf  # rdflib is slow to import.
+
         if nodes is not None:
             raise UnrelatedNodes(f"{contents.name} is RDF, whose names come from its labels. Leave out --nodes.")
-        return read_rdf(xml or contents)
-    if xml and xml.root in ("graphml", "gexf"):
-        return read_network(read_xml_network(xml), options.columns, nodes is None)
+        return read_rdf(contents, is_xml=bool(root))
+    if root in ("graphml", "gexf"):
+        return read_network(read_xml_network(contents), options.columns, nodes is None)
     if is_obo(contents):
         return read_obo(contents)
-    if xml or contents.suffix in _OTHER_SYNTAXES:
+    if root or contents.suffix in _OTHER_SYNTAXES:
         raise InputError(
             f"{contents.name}: of graph syntaxes only Turtle, N-Triples, RDF/XML, OBO, GraphML and GEXF are read. "
             "Export one of them, or CSV."
@@ -156,16 +170,15 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
 
 def _read_table(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollector:
     table = open_edges(source, options)
-    first = next(table.rows)
-    table = replace(table, rows=chain([first], table.rows))
-    if is_apoc_table(first.header) and not options.columns.keys() & {"head", "tail"}:
+    if is_apoc_table(table.first.header) and not options.columns.keys() & {"head", "tail"}:
         return read_network(read_apoc_table(table), options.columns, nodes is None)
     return read_edges(table, options)
 
 
-def check_preset(preset: str) -> None:
+def find_preset(preset: str) -> Preset:
     if preset not in PRESETS:
         raise InputError(f'There is no preset "{preset}". Give one of {", ".join(PRESETS)}.')
+    return PRESETS[preset]
 
 
 def _contents(path: Path, options: TableOptions) -> Contents:
@@ -184,8 +197,8 @@ def _contents(path: Path, options: TableOptions) -> Contents:
 
 def _named(collector: EdgeCollector, path: Path, options: TableOptions) -> Triples:
     nodes = read_nodes(path, options)
-    missing, used = collector.ends_missing_from(nodes)
-    examples = ", ".join(map(excerpt, missing[:3]))
+    missing, used = [key for key in collector.ends if key not in nodes], len(collector.ends)
+    examples = listed(missing[:3])
     if len(missing) == used:
         raise UnrelatedNodes(
             f"{path} has none of the ids in {collector.name}, such as {examples}; its own look like "
@@ -196,13 +209,13 @@ def _named(collector: EdgeCollector, path: Path, options: TableOptions) -> Tripl
             f"{path} lacks {len(missing):,} of the {used:,} ids in {collector.name}, such as {examples}. "
             "Each keeps its id as its name."
         )
-    return collector.triples_with_ids(nodes)
+    return collector.triples(nodes)
 
 
 def _checked_for_ids(triples: Triples, name: str, fix: str) -> Triples:
     sample = triples.names[:: max(1, len(triples.names) // _NAMES_SAMPLED)]
     id_like = [node for node in sample if ID_LIKE.fullmatch(node)]
     if 2 * len(id_like) > len(sample):
-        examples = ", ".join(map(excerpt, id_like[:3]))
+        examples = listed(id_like[:3])
         logger.warning(f"{name}: most names look like ids ({examples}), which questions will not mention. {fix}")
     return triples

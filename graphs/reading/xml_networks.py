@@ -3,13 +3,15 @@
 import html
 import re
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+from xml.etree.ElementTree import Element, iterparse
 
 from tellapart.graphs.reading.edge_tables import DIRECTIONS
 from tellapart.graphs.reading.networks import OWN_TYPE, Edge, Fields, Network, OverTime
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.xml_text import Xml
+from tellapart.storage.tables.contents import Contents
+from tellapart.storage.tables.xml_text import xml_pieces
 
 # yEd's other line ends, such as diamonds and crow's feet, point nowhere.
 _ARROWHEADS = {"standard", "delta", "white_delta", "plain", "short", "concave", "convex", "t_shape"}
@@ -17,30 +19,29 @@ _LANES = ("}RowNodeLabelModelParameter", "}ColumnNodeLabelModelParameter")  # Th
 _NO_NAME = re.compile(r"(Group|Folder) \d+|[\d*nNmM]+((\.\.|:)[\d*nNmM]+)?")  # yEd's defaults, and multiplicities.
 
 
-def read_xml_network(xml: Xml) -> Network:
-    reader = _Reader(xml)
-    return Network(xml.name, reader.nodes, reader.edges())
+def read_xml_network(contents: Contents) -> Network:
+    reader = _Reader()
+    return Network(contents.name, reader.nodes, reader.edges(contents))
 
 
 class _Reader:
-    def __init__(self, xml: Xml) -> None:
-        self._xml = xml
+    def __init__(self) -> None:
         self.nodes: dict[str, Fields] = {}
         self._names: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         self._defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
         self._is_lightrag = False
 
-    def edges(self) -> Iterator[Edge]:
+    def edges(self, contents: Contents) -> Iterator[Edge]:
         """The edges in the file's order, those of nested graphs too. `nodes` fills as they are read."""
-        for tag, element, parent in _elements(self._xml):
+        for tag, element, parent in _elements(contents):
             if tag == "edge":
                 yield self._edge(element)
             elif tag == "node":
                 if (key := self._plain(element.get("id"))) is None:
-                    raise InputError(f"{self._xml.name}, node {len(self.nodes) + 1}: it has no id. Export it again.")
+                    raise InputError(f"{contents.name}, node {len(self.nodes) + 1}: it has no id. Export it again.")
                 self.nodes[key] = {**self.nodes.get(key, {}), **self._fields("node", element)}
             elif tag == "hyperedge":
-                raise InputError(f"{self._xml.name} has a hyperedge, and a fact has two ends. Write it as edges.")
+                raise InputError(f"{contents.name} has a hyperedge, and a fact has two ends. Write it as edges.")
             else:
                 self._declare(element, element.get("for") or parent.get("class") or "all")
 
@@ -92,31 +93,21 @@ class _Reader:
         return " ".join(dict.fromkeys(re.sub(r'(?s)^"(.*)"$', r"\1", part.strip()) for part in text.split("<SEP>")))
 
 
-def _elements(xml: Xml) -> Iterator[tuple[str, Element, Element]]:
+def _elements(contents: Contents) -> Iterator[tuple[str, Element, Element]]:
     """Each finished node, edge and declaration, with its tag and its parent. It then leaves the tree."""
     path: list[Element] = []
     tags: dict[str, str] = {}
-    for event, element in _events(xml):
+    pieces = xml_pieces(contents)
+    file: Any = SimpleNamespace(read=lambda size: next(pieces, ""))
+    for event, element in iterparse(file, ("start", "end")):
         if event == "start":
             if not path:
-                namespace = element.tag.removesuffix(xml.root)
+                namespace = element.tag[: element.tag.rfind("}") + 1]
                 tags = {namespace + tag: tag for tag in ("node", "edge", "hyperedge", "key", "attribute")}
             path.append(element)
         elif path.pop().tag in tags:
             yield tags[element.tag], element, path[-1]
             path[-1].remove(element)
-
-
-def _events(xml: Xml) -> Iterator[tuple[str, Element]]:
-    parser: Any = XMLPullParser(("start", "end"))
-    try:
-        for piece in xml.pieces():
-            parser.feed(piece)
-            yield from parser.read_events()
-        parser.close()
-        yield from parser.read_events()
-    except ParseError as error:  # A prefix with no namespace passes the check for well-formed XML.
-        raise InputError(f"{xml.name} is not valid {xml.root} ({error}). Export it again.") from error
 
 
 def _drawn_label(drawing: Element) -> str:

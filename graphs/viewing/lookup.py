@@ -50,13 +50,12 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
         error.suggestions = near
         raise error
     aliases = opened._aliases()
-    return [_entry(opened, node, [alias for owner, alias in aliases if owner == node]) for node in nodes]
-
-
-def _entry(graph: KnowledgeGraph, node: int, aliases: list[str]) -> NodeEntry:
-    facts = graph.facts(node)
-    sentences = [graph.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
-    return NodeEntry(graph.names[node], aliases, graph._definition(node), facts, sentences)
+    entries = []
+    for node in nodes:
+        facts, own = opened.facts(node), [alias for owner, alias in aliases if owner == node]
+        sentences = [opened.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
+        entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences))
+    return entries
 
 
 def _near_names(graph: KnowledgeGraph, name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,6 +56,12 @@ def excerpt(value: Any, length: int = 40) -> str:
     """A value short enough for a message, in quotes."""
     text = " ".join(str(value)[: 4 * length].split())
     return f'"{text[:length]}..."' if len(text) > length else f'"{text}"'
+
+
+def listed(texts: Iterable[str], most: int = 3) -> str:
+    """The first few, each in quotes, and how many more there are."""
+    texts = list(texts)
+    return ", ".join(map(excerpt, texts[:most])) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def _tidy(text: str, place: str) -> str:

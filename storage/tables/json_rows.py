@@ -14,11 +14,7 @@ from tellapart.storage.tables.contents import Contents
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
-_SPACE = re.compile(r"[\s\ufeff]*")
-
-
-class _RepeatedKey(ValueError):
-    pass
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -26,7 +22,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found) < len(pairs):
         for key, value in pairs:
             if value != found[key]:
-                raise _RepeatedKey(f'the key "{key}" occurs twice in one object')
+                raise ValueError(f'the key "{key}" occurs twice in one object')
     return found
 
 
@@ -63,12 +59,11 @@ def parse_json(text: str, name: str, first_line: int = 1) -> list[Any]:
     """The values in `text`: usually one, but tools such as jq write several in a row."""
     if text.count("[") + text.count("{") > MAX_NESTING:
         _check_nesting(text, f"{name}, line {first_line}")
-    values, position = [], _skip_space(text, 0)
+    values, position = [], 0
     try:
-        while position < len(text):
-            value, position = _DECODER.raw_decode(text, position)
+        while start := _NOT_SPACE.search(text, position):
+            value, position = _DECODER.raw_decode(text, start.start())
             values.append(value)
-            position = _skip_space(text, position)
     except json.JSONDecodeError as error:
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         fix = "It looks cut off: copy the file again, or finish the line" if cut_off else "Mend it there"
@@ -115,11 +110,6 @@ def _from_columns(value: dict[str, Any], schema: Schema) -> list[dict[str, Any]]
     if not same_rows or not schema.is_header(list(value)):
         return []
     return [{name: column[row] for name, column in value.items()} for row in first]
-
-
-def _skip_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
 
 
 def _check_nesting(text: str, place: str) -> None:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.storage.errors import ColumnsError, InputError
-from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
+from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, show_columns
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.delimited import delimited_rows, find_separator
 from tellapart.storage.tables.json_rows import is_json, is_json_lines, json_lines, parse_json, record_lists
-from tellapart.storage.tables.workbooks import read_sheets
+from tellapart.storage.tables.spreadsheets import read_sheets
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class TableOptions:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows to go through once. `form` says how they are read, and `unit` what their numbers count.
+    """Rows to go through once, from `first` on. `form` says how they are read, and `unit` what their numbers count.
 
     `has_header` is also true of a header that only counts the columns, which the rows do not carry.
     """
@@ -62,8 +62,9 @@ class Table:
     name: str
     form: str
     unit: str
+    first: Row
     rows: Iterator[Row]
-    has_header: bool = False
+    has_header: bool
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -128,12 +129,16 @@ def open_table(source: Any, schema: Schema, options: TableOptions) -> Table:
         name, form, unit, items = PYTHON_ROWS, type(source).__name__, "item", _python_items(source)
     else:
         name, (form, unit, items) = source.name, _file_items(source, schema, options)
-    header, rest = _below_header(items, schema, options.header_row, f"{name}, {unit}")
-    rows = _rows(header, rest, options.header_row, f"{name}, {unit}")
+    where = f"{name}, {unit}"
+    filled = _filled(items, where)
+    top = list(islice(filled, max(_MOST_TITLE_ROWS, options.header_row or 0)))
+    start = _header_index(top, schema, options.header_row, where)
+    header, below = ((), top) if start is None else (_names(top[start][1]), top[start + 1 :])
+    rows = _rows(header, chain(below, filled), options.header_row, where)
     first = next(rows, None)
     if first is None:
         raise InputError(f"{name} is empty, or holds only a header. Give at least one row.")
-    return Table(name, form, unit, chain([first], rows), bool(header))
+    return Table(name, form, unit, first, chain([first], rows), bool(header))
 
 
 def _file_items(contents: Contents, schema: Schema, options: TableOptions) -> tuple[str, str, Numbered]:
@@ -167,17 +172,17 @@ def _document_items(contents: Contents, schema: Schema, options: TableOptions) -
 
 def _pick(name: str, kind: str, parts: list[str], fits: Callable[[str], bool], options: TableOptions) -> str:
     """Which of a workbook's sheets, or of a JSON document's lists, is the table."""
-    listed = ", ".join(map(excerpt, parts[:20]))
+    shown = listed(parts, 20)
     if options.sheet is not None and parts != [""]:
         if options.sheet not in parts:
-            raise InputError(f'{name} has no {kind} "{options.sheet}". Give --sheet one of {listed}.')
+            raise InputError(f'{name} has no {kind} "{options.sheet}". Give --sheet one of {shown}.')
         return options.sheet
     if len(parts) < 2:
         return parts[0] if parts else ""
     fitting = [part for part in parts if fits(part)]
     if len(fitting) != 1:
-        raise InputError(f"{name} has several {kind}s that could be the table: {listed}. Pick one with --sheet NAME.")
-    logger.info(f'{name}: of the {kind}s {listed}, read "{fitting[0]}". --sheet NAME picks another.')
+        raise InputError(f"{name} has several {kind}s that could be the table: {shown}. Pick one with --sheet NAME.")
+    logger.info(f'{name}: of the {kind}s {shown}, read "{fitting[0]}". --sheet NAME picks another.')
     return fitting[0]
 
 
@@ -202,16 +207,6 @@ def _has_header(items: Numbered, schema: Schema) -> bool:
     return any(isinstance(item, list) and schema.is_header(_names(item)) for item in first_items)
 
 
-def _below_header(
-    items: Numbered, schema: Schema, header_row: int | None, where: str
-) -> tuple[tuple[str, ...], Numbered]:
-    filled = _filled(items, where)
-    first_items = list(islice(filled, max(_MOST_TITLE_ROWS, header_row or 0)))
-    start = _header_index(first_items, schema, header_row, where)
-    header = () if start is None else _names(first_items[start][1])
-    return header, chain(first_items[0 if start is None else start + 1 :], filled)
-
-
 def _rows(header: tuple[str, ...], rest: Numbered, header_row: int | None, where: str) -> Iterator[Row]:
     if header_row is None and _only_counts(header):
         # Such a header names nothing, and a column that it leaves blank is the data frame's index.
@@ -221,8 +216,11 @@ def _rows(header: tuple[str, ...], rest: Numbered, header_row: int | None, where
         if isinstance(item, dict):
             yield Row(number, tuple(map(str, item)), list(item.values()))
         elif not (header and _repeats_header(item, header)):
-            if header and len(item) > len(header):
-                _check_overflow(item, header, f"{where} {number}")
+            if header and len(item) > len(header) and not all(map(is_blank, item[len(header) :])):
+                raise InputError(
+                    f"{where} {number}: this row has {len(item)} cells and the header {len(header)}. Put quotes around "
+                    "a cell that holds the separator, or give every column a header."
+                )
             yield Row(number, header, item)
 
 
@@ -276,11 +274,3 @@ def _repeats_header(cells: Sequence[Any], header: tuple[str, ...]) -> bool:
     if not isinstance(cells[last], str) or cells[last].strip().lower() != header[last].lower():
         return False
     return list(filter(None, map(header_key, _names(cells)))) == list(filter(None, map(header_key, header)))
-
-
-def _check_overflow(cells: Sequence[Any], header: tuple[str, ...], place: str) -> None:
-    if not all(map(is_blank, cells[len(header) :])):
-        raise InputError(
-            f"{place}: this row has {len(cells)} cells and the header {len(header)}. Put quotes around a cell that "
-            "holds the separator, or give every column a header."
-        )

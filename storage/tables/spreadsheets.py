@@ -1,21 +1,110 @@
-"""Writing files that people will open in a spreadsheet."""
+"""Reading xlsx cells as a spreadsheet shows them, and writing files that people will open in one."""
 
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from tellapart.storage.errors import InputError
+from tellapart.storage.limits import check_expansion
 from tellapart.storage.outputs import replacing_file, write_text
 from tellapart.storage.printable import printable
-from tellapart.storage.tables.cells import excerpt
+from tellapart.storage.tables.cells import UnreadableCell, excerpt
+from tellapart.storage.tables.contents import Contents
+
+_PLAIN_NUMBER = re.compile(r'(?P<sign>"?[$€£]"?)?(?P<commas>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%)?')
+_RETYPE = "Format the column as Text and type the cell again, or save the sheet as CSV."
+_MOST_COLUMNS_PADDED = 256
+
+Grid = list[tuple[int, list[Any]]]
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _LONGEST_CELL = 32_767  # Excel's limit, at which openpyxl cuts a text without a word.
+
+
+def read_sheets(contents: Contents) -> dict[str, Grid]:
+    """The numbered rows of every visible sheet that holds anything."""
+    import openpyxl  # It takes longer to import than most tables take to read.
+
+    try:
+        with ZipFile(io.BytesIO(contents.data)) as archive:
+            check_expansion(contents.name, len(contents.data), sum(part.file_size for part in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):
+            # Only the workbook with formulas tells a formula that was never calculated from an empty cell.
+            typed = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True)
+            calculated = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True, data_only=True)
+            visible = [sheet for sheet in typed.worksheets if sheet.sheet_state == "visible"]
+            return {it.title: grid for it in visible if (grid := _grid(it, calculated[it.title], contents))}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise InputError(
+            f"{contents.name} is cut off, or is an archive that is not an xlsx workbook ({error}). Save it again as "
+            "xlsx or CSV."
+        ) from error
+
+
+def _grid(sheet: Any, calculated: Any, contents: Contents) -> Grid:
+    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
+    calculated.reset_dimensions()
+    results = enumerate(calculated.iter_rows(), 1)
+    grid, size = [], 0
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        # Any number of cells can share one stored text, and empty cells and rows are not stored at all.
+        size += 1 + len(cells) + sum(len(cell.value) for cell in cells if isinstance(cell.value, str))
+        check_expansion(contents.name, len(contents.data), size)
+        if any(cell.data_type == "f" for cell in cells):
+            values = next(row for result_number, row in results if result_number == number)
+            shown = [_shown(value, cell.data_type == "f") for cell, value in zip(cells, values, strict=True)]
+        else:
+            shown = [_shown(cell, False) for cell in cells]
+        if any(shown):
+            grid.append((number, shown))
+    # A sheet stores no empty cells at the end of a row, which must not make the row look cut off.
+    width = min(max((len(cells) for _, cells in grid), default=0), _MOST_COLUMNS_PADDED)
+    return [(number, cells + [""] * (width - len(cells))) for number, cells in grid]
+
+
+def _shown(cell: Any, is_formula: bool) -> str | UnreadableCell:
+    value = cell.value
+    if value is None:
+        if is_formula and cell.data_type == "n":
+            return UnreadableCell(
+                f"cell {cell.coordinate} is a formula with no stored result. Open the workbook and save it again."
+            )
+        return ""
+    if isinstance(value, str):
+        return value.replace("_x000D_", "")  # How a workbook stores the carriage return of a pasted line break.
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    number_format = cell.number_format.replace("\\", "")
+    if isinstance(value, datetime) and number_format.lower() == "yyyy-mm-dd":
+        return value.date().isoformat()
+    if isinstance(value, int | float):
+        if number_format.lower() in ("general", "@"):
+            return str(value) if isinstance(value, int) else f"{value:.15g}"
+        if plain := _PLAIN_NUMBER.fullmatch(number_format):
+            return _formatted(value, plain)
+    return UnreadableCell(
+        f'cell {cell.coordinate} holds {value} in the format "{cell.number_format}", so its shown text is not known. '
+        + _RETYPE
+    )
+
+
+def _formatted(value: float, form: re.Match[str]) -> str:
+    places = len(form["decimals"] or "")
+    scaled = Decimal(repr(abs(value))).scaleb(places + (2 if form["percent"] else 0))
+    rounded = scaled.to_integral_value(ROUND_HALF_UP).scaleb(-places)
+    width = len(form["digits"]) + (places + 1 if places else 0)
+    digits = f"{rounded:{',' if form['commas'] else ''}.{places}f}".zfill(width)
+    return ("-" if value < 0 else "") + (form["sign"] or "").strip('"') + digits + (form["percent"] or "")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
@@ -80,9 +169,5 @@ def _packed(book: Any) -> bytes:
 def _csv_line(row: Sequence[Any]) -> str:
     line = io.StringIO()
     # The writer quotes only those line breaks that are in its own line ending, so it keeps the default of both.
-    csv.writer(line).writerow(map(_as_text, row))
+    csv.writer(line).writerow(with_guard(it) if isinstance(it, str) and not _NUMBER.fullmatch(it) else it for it in row)
     return line.getvalue().removesuffix("\r\n") + "\n"
-
-
-def _as_text(cell: Any) -> Any:
-    return with_guard(cell) if isinstance(cell, str) and not _NUMBER.fullmatch(cell) else cell

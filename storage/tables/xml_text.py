@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import dropwhile, islice, takewhile
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 from xml.parsers import expat
 
 from tellapart.storage.errors import InputError
@@ -15,86 +15,67 @@ _START = re.compile(r"\s*<(?:\?xml|!--|!DOCTYPE|[\w.:-]+\s|graphml>|gexf>)")
 _NAMESPACE = re.compile(r"(?:https?|urn|file):[^\s&%<]{0,200}")
 _PIECE_CHARACTERS = 2**16
 _PIECE_LINES = 200
+_NOT_SAFE = "which is not safe to read. Export it without a DOCTYPE"
+_TOO_LONG = f"a value is longer than the limit of {MAX_CELL_CHARACTERS:,} characters. Shorten it"
 
 
-class Xml(NamedTuple):
-    """`root` is the name of the outermost element, without its prefix."""
-
-    name: str
-    root: str
-    contents: Contents
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces())
-
-    def pieces(self) -> Iterator[str]:
-        """The text from its first tag on, in small pieces, however long its lines are."""
-        lines = dropwhile(str.isspace, self.contents.lines())
-        text = next(lines, "").lstrip()
-        while text:
-            yield from (text[at : at + _PIECE_CHARACTERS] for at in range(0, len(text), _PIECE_CHARACTERS))
-            text = "".join(islice(lines, _PIECE_LINES))
+def xml_pieces(contents: Contents) -> Iterator[str]:
+    """The text from its first tag on, in small pieces, however long its lines are."""
+    lines = dropwhile(str.isspace, contents.lines())
+    text = next(lines, "").lstrip()
+    while text:
+        yield from (text[at : at + _PIECE_CHARACTERS] for at in range(0, len(text), _PIECE_CHARACTERS))
+        text = "".join(islice(lines, _PIECE_LINES))
 
 
-def is_xml(contents: Contents) -> bool:
-    return contents.is_text and bool(_START.match(contents.head))
+def checked_root(contents: Contents) -> str:
+    """The outermost element's name without its namespace, or empty if this is not XML.
 
+    XML must be well-formed, keep the limits, expand nothing and point at no other file.
+    """
+    if not (contents.is_text and _START.match(contents.head)):
+        return ""
+    root, depth, characters = "", 0, 0
+    parser = expat.ParserCreate(namespace_separator="}")
 
-def checked_xml(contents: Contents) -> Xml:
-    """Well-formed XML that keeps the limits, expands nothing and points at no other file."""
-    xml = Xml(contents.name, "", contents)
-    check = _Check(contents.name, sum(1 for _ in takewhile(str.isspace, contents.lines())))
-    try:
-        for piece in xml.pieces():
-            check.parser.Parse(piece)
-        check.parser.Parse("", True)
-    except expat.ExpatError as error:
-        check.refuse(f"not valid XML ({expat.ErrorString(error.code)}). If it is cut off, export it again")
-    return xml._replace(root=check.root)
+    def refuse(problem: str) -> NoReturn:
+        lines_above = sum(1 for _ in takewhile(str.isspace, contents.lines()))
+        raise InputError(f"{contents.name}, line {lines_above + parser.CurrentLineNumber}: {problem}.")
 
-
-class _Check:
-    def __init__(self, name: str, lines_above: int) -> None:
-        self._name, self._lines_above = name, lines_above
-        self.root, self._depth, self._characters = "", 0, 0
-        self.parser = parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartDoctypeDeclHandler, parser.EntityDeclHandler = self._doctype, self._entity
-        parser.AttlistDeclHandler = lambda *_: self._refuse_declaration("declares default attributes")
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._text
-
-    def refuse(self, problem: str) -> NoReturn:
-        raise InputError(f"{self._name}, line {self._lines_above + self.parser.CurrentLineNumber}: {problem}.")
-
-    def _refuse_declaration(self, what: str) -> NoReturn:
-        self.refuse(f"the XML {what}, which is not safe to read. Export it without a DOCTYPE")
-
-    def _doctype(self, name: str, system_id: str | None, *_: Any) -> None:
+    def doctype(name: str, system_id: str | None, *_: Any) -> None:
         if system_id:
-            self._refuse_declaration("points at an external entity")
+            refuse(f"the XML points at an external entity, {_NOT_SAFE}")
 
-    def _entity(self, name: str, is_parameter: bool, value: str | None, *_: Any) -> None:
-        if value is None:
-            self._refuse_declaration("points at an external entity")
-        if is_parameter or not _NAMESPACE.fullmatch(value):
-            self._refuse_declaration("uses entity expansion")
+    def entity(name: str, is_parameter: bool, value: str | None, *_: Any) -> None:
+        if value is None or is_parameter or not _NAMESPACE.fullmatch(value):
+            what = "points at an external entity" if value is None else "uses entity expansion"
+            refuse(f"the XML {what}, {_NOT_SAFE}")
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.root = self.root or tag.rpartition(":")[2]
-        self._depth, self._characters = self._depth + 1, 0
-        if self._depth > MAX_NESTING:
-            self.refuse(f"XML is nested deeper than the limit of {MAX_NESTING}. Export the graph as a table")
-        self._check_length(max(map(len, attributes.values()), default=0))
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal root, depth, characters
+        root, depth, characters = root or tag.rpartition("}")[2], depth + 1, 0
+        if depth > MAX_NESTING:
+            refuse(f"XML is nested deeper than the limit of {MAX_NESTING}. Export the graph as a table")
+        if attributes and max(map(len, attributes.values())) > MAX_CELL_CHARACTERS:
+            refuse(_TOO_LONG)
 
-    def _end(self, tag: str) -> None:
-        self._depth, self._characters = self._depth - 1, 0
+    def end(tag: str) -> None:
+        nonlocal depth, characters
+        depth, characters = depth - 1, 0
 
-    def _text(self, text: str) -> None:
-        self._characters += len(text)
-        self._check_length(self._characters)
+    def text(piece: str) -> None:
+        nonlocal characters
+        if (characters := characters + len(piece)) > MAX_CELL_CHARACTERS:
+            refuse(_TOO_LONG)
 
-    def _check_length(self, characters: int) -> None:
-        if characters > MAX_CELL_CHARACTERS:
-            self.refuse(f"a value is longer than the limit of {MAX_CELL_CHARACTERS:,} characters. Shorten it")
+    parser.buffer_text = True
+    parser.StartDoctypeDeclHandler, parser.EntityDeclHandler = doctype, entity
+    parser.AttlistDeclHandler = lambda *_: refuse(f"the XML declares default attributes, {_NOT_SAFE}")
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, text
+    try:
+        for piece in xml_pieces(contents):
+            parser.Parse(piece)
+        parser.Parse("", True)
+    except expat.ExpatError as error:
+        refuse(f"not valid XML ({expat.ErrorString(error.code)}). If it is cut off, export it again")
+    return root

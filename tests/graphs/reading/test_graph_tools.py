@@ -147,7 +147,7 @@ def test_graphml_may_list_edges_before_nodes_and_give_defaults(tmp_path):
         ("<edge ", "<hyperedge ", "has a hyperedge"),
         (' target="vole"', "", "edge 1: the tail is missing"),
         (' id="1"', "", "node 1: it has no id"),
-        ("<edge ", "<y:edge ", "not valid graphml .unbound prefix"),
+        ("<edge ", "<y:edge ", "line 3: not valid XML .unbound prefix"),
         ("</graphml>", "", "line 4: not valid XML"),
     ]:
         with pytest.raises(InputError, match=message):

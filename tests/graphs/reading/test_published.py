@@ -229,7 +229,6 @@ def test_json_that_calls_itself_a_simple_undirected_graph_keeps_every_link(tmp_p
     ("second", "message"),
     [
         ({"target": None}, 'link 2: it has no "target"'),
-        ({"type": "other"}, 'have the "key" "k"'),
         ({"key": "other", "weight": "much"}, 'not a plain number.*goes from "1" to "0"'),
     ],
 )
@@ -237,6 +236,18 @@ def test_a_damaged_link_is_named(tmp_path, second, message):
     link = {"source": 1, "target": 0, "type": "part of", "key": "k"}
     with pytest.raises(InputError, match=message):
         read_triples(save(tmp_path, "a.json", {"nodes": NODES, "links": [link, link | second]}))
+
+
+def test_links_that_share_their_ends_and_their_key_are_both_facts(tmp_path):
+    links = [{"source": 0, "target": 1, "type": it, "key": "k"} for it in ("cools", "has")]
+    triples = read_triples(save(tmp_path, "a.json", {"nodes": NODES, "links": links}))
+    assert edges_of(triples) == [("cooling loop", "cools", "pump"), ("cooling loop", "has", "pump")]
+
+
+def test_a_node_whose_id_is_null_is_refused(tmp_path):
+    content = {"nodes": [{"id": None}, {"id": 5}, *NODES], "links": [{"source": 5, "target": 1, "type": "cools"}]}
+    with pytest.raises(InputError, match="it has no id"):
+        read_triples(save(tmp_path, "a.json", content))
 
 
 @pytest.mark.parametrize("form", ["graphml", "gexf", "json", None])
