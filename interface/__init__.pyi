@@ -33,7 +33,7 @@ from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.learning import learn
 from tellapart.trainers.sweeps.sweeping import sweep
-from tellapart.trainers.tasks.choice_trainer import ChoiceTrainer
+from tellapart.trainers.tasks.choice_task import ChoiceTrainer
 from tellapart.trainers.tasks.stage_trainers import GeneratorTrainer, RecognizerTrainer
 from tellapart.trainers.training import train
 

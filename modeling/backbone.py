@@ -24,23 +24,19 @@ class BackboneConfig(PrivateByDefault, PreTrainedConfig):
 
     sub_configs = {"text_config": AutoConfig}
 
-    def __init__(
-        self,
-        text_config: PreTrainedConfig | dict[str, Any] | None = None,
-        backbone_name: str = "",
-        format_version: int = FORMAT_VERSION,
-        **kwargs: Any,
-    ) -> None:
-        if format_version > FORMAT_VERSION:
-            raise ValueError(f"This model has format version {format_version}. Upgrade tellapart to open it.")
+    text_config: Any = None
+    backbone_name: str = ""
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"This model has format version {self.format_version}. Upgrade tellapart to open it.")
         # A copy, because sharing a live backbone's config would reset its attention and switch off its masks.
-        fields = text_config.to_dict() if isinstance(text_config, PreTrainedConfig) else text_config
+        fields = self.text_config.to_dict() if isinstance(self.text_config, PreTrainedConfig) else self.text_config
         fields = {"model_type": "bert", **(fields or {})}
         fields.pop("_name_or_path", None)  # It may be a local path, and this config gets published.
         self.text_config = AutoConfig.for_model(**fields)
-        self.backbone_name = backbone_name
-        self.format_version = format_version
-        super().__init__(**kwargs)
+        super().__post_init__(**kwargs)
 
     def to_dict(self) -> dict[str, Any]:
         tell_peft(self.model_type)  # peft calls this just before it looks the type up.

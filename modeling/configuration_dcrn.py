@@ -23,45 +23,28 @@ class DcrnConfig(ReaderConfig):
     model_type = "tellapart-dcrn"
     keys_to_ignore_at_inference = ["sdc_loss", "token_attention", "node_attention"]  # A Trainer predicts the logits.
 
-    def __init__(
-        self,
-        relations: Sequence[str] = (),
-        node_vector_size: int = 0,
-        num_layers: int = 5,
-        graph_heads: int = 4,
-        text_heads: int = 8,
-        cross_heads: int = 8,
-        embedding_dropout: float = 0.2,
-        reconstruction_dropout: float = 0.2,
-        routing_coefficient: float = 0.1,
-        use_reconstruction: bool = True,
-        use_fusion_mapping: bool = True,
-        use_sdc_loss: bool = True,
-        sdc_loss: str = "paper",
-        sdc_margin: float = 1.0,
-        sdc_negative_weight: float = 50.0,
-        sdc_weight: float = 0.01,
-        **kwargs: Any,
-    ) -> None:
-        self.relations = list(relations)
-        self.node_vector_size = node_vector_size
-        self.num_layers = num_layers
-        self.graph_heads = graph_heads
-        self.text_heads = text_heads
-        self.cross_heads = cross_heads
-        self.embedding_dropout = embedding_dropout
-        self.reconstruction_dropout = reconstruction_dropout
-        self.routing_coefficient = routing_coefficient
-        self.use_reconstruction = use_reconstruction
-        self.use_fusion_mapping = use_fusion_mapping
-        self.use_sdc_loss = use_sdc_loss
-        self.sdc_loss = sdc_loss
-        self.sdc_margin = sdc_margin
-        self.sdc_negative_weight = sdc_negative_weight
-        self.sdc_weight = sdc_weight
-        super().__init__(**kwargs)
-        if sdc_loss not in ("paper", "margin"):
-            raise ValueError(f'sdc_loss is "{sdc_loss}". Give paper or margin.')
+    relations: Sequence[str] = ()
+    node_vector_size: int = 0
+    num_layers: int = 5
+    graph_heads: int = 4
+    text_heads: int = 8
+    cross_heads: int = 8
+    embedding_dropout: float = 0.2
+    reconstruction_dropout: float = 0.2
+    routing_coefficient: float = 0.1
+    use_reconstruction: bool = True
+    use_fusion_mapping: bool = True
+    use_sdc_loss: bool = True
+    sdc_loss: str = "paper"
+    sdc_margin: float = 1.0
+    sdc_negative_weight: float = 50.0
+    sdc_weight: float = 0.01
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        self.relations = list(self.relations)
+        super().__post_init__(**kwargs)
+        if self.sdc_loss not in ("paper", "margin"):
+            raise ValueError(f'sdc_loss is "{self.sdc_loss}". Give paper or margin.')
         for name in ("graph_heads", "text_heads", "cross_heads"):
             if getattr(self, name) < 1 or self.hidden_size % getattr(self, name):
                 raise ValueError(f"{name} is {getattr(self, name)}. Give a divisor of hidden_size, {self.hidden_size}.")

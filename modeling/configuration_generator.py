@@ -1,7 +1,5 @@
 """The explanation generator's settings."""
 
-from typing import Any
-
 from .backbone import BackboneConfig
 
 
@@ -10,5 +8,4 @@ class GeneratorConfig(BackboneConfig):
 
     model_type = "tellapart-generator"
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{**kwargs, "is_encoder_decoder": True})
+    is_encoder_decoder: bool = True

@@ -1,7 +1,5 @@
 """The path model's settings."""
 
-from typing import Any
-
 from .backbone import BackboneConfig
 
 
@@ -20,18 +18,8 @@ class PathsConfig(BackboneConfig):
 
     model_type = "tellapart-paths"
 
-    def __init__(
-        self,
-        hidden_size: int = 128,
-        word_weight: float = 10.0,
-        decline_margin: float = 3.5,
-        guess_by_meaning: float = 0.0,
-        guess_by_edges: float = 0.0,
-        **kwargs: Any,
-    ) -> None:
-        self.hidden_size = hidden_size
-        self.word_weight = word_weight
-        self.decline_margin = decline_margin
-        self.guess_by_meaning = guess_by_meaning
-        self.guess_by_edges = guess_by_edges
-        super().__init__(**kwargs)
+    hidden_size: int = 128
+    word_weight: float = 10.0
+    decline_margin: float = 3.5
+    guess_by_meaning: float = 0.0
+    guess_by_edges: float = 0.0

@@ -22,32 +22,23 @@ class ReaderConfig(BackboneConfig):
 
     model_type = "tellapart-reader"
 
-    def __init__(
-        self,
-        hidden_size: int = 200,
-        pooling: str = "mean",
-        mlp_dropout: float = 0.2,
-        similarity_weight: float = 0.0,
-        calibration_temperature: float = 1.0,
-        similarity_over: str = "choice",
-        shared_question: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        if pooling not in ("mean", "cls"):
-            raise ValueError(f'pooling is "{pooling}". Give mean or cls.')
-        if similarity_over not in ("choice", "choice_and_knowledge"):
-            raise ValueError(f'similarity_over is "{similarity_over}". Give choice or choice_and_knowledge.')
-        if shared_question and pooling == "cls":
+    hidden_size: int = 200
+    pooling: str = "mean"
+    mlp_dropout: float = 0.2
+    similarity_weight: float = 0.0
+    calibration_temperature: float = 1.0
+    similarity_over: str = "choice"
+    shared_question: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.pooling not in ("mean", "cls"):
+            raise ValueError(f'pooling is "{self.pooling}". Give mean or cls.')
+        if self.similarity_over not in ("choice", "choice_and_knowledge"):
+            raise ValueError(f'similarity_over is "{self.similarity_over}". Give choice or choice_and_knowledge.')
+        if self.shared_question and self.pooling == "cls":
             raise ValueError("With shared_question, the first token does not read the choice. Give pooling mean.")
-        self.hidden_size = hidden_size
-        self.pooling = pooling
-        self.mlp_dropout = mlp_dropout
-        self.similarity_weight = similarity_weight
-        self.calibration_temperature = calibration_temperature
-        self.similarity_over = similarity_over
-        self.shared_question = shared_question
-        super().__init__(**kwargs)
-        if shared_question and self.text_config.model_type not in BACKBONES:
+        super().__post_init__(**kwargs)
+        if self.shared_question and self.text_config.model_type not in BACKBONES:
             raise ValueError(
                 f"shared_question does not work with a backbone of type {self.text_config.model_type}. Give "
                 f"--shared_question false, or a backbone of type {', '.join(BACKBONES)}."

@@ -58,7 +58,7 @@ class ModelKind:
     follows_paths: bool = False
     learns_from: str | None = None
     task: str = "tellapart.trainers.tasks.choice_task:ChoiceTask"
-    trainer: str = "tellapart.trainers.tasks.choice_trainer:ChoiceTrainer"
+    trainer: str = "tellapart.trainers.tasks.choice_task:ChoiceTrainer"
     scorer: str = ""
     metrics: Mapping[str, str] = field(default_factory=lambda: {"accuracy": "Accuracy"})
     card: str = "choice_model"

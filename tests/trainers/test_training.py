@@ -91,7 +91,7 @@ def test_each_part_has_its_rate_and_decay_is_decoupled(run, optimizer):
 def test_training_stops_early_and_exports_the_best_checkpoint(run, monkeypatch):
     scores = iter([0.2, 0.9, 0.5, 0.4, 1.0])
     monkeypatch.setattr(
-        "tellapart.trainers.tasks.choice_trainer.ChoiceTrainer._accuracy", lambda *_: {"accuracy": next(scores)}
+        "tellapart.trainers.tasks.choice_task.ChoiceTrainer._accuracy", lambda *_: {"accuracy": next(scores)}
     )
     folder = run("a", max_steps=60, early_stopping_patience=2)
     assert sorted(path.name for path in folder.glob("checkpoints/checkpoint-*")) == ["checkpoint-20", "checkpoint-40"]

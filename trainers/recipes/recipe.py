@@ -180,10 +180,11 @@ def known_fields(model: str) -> dict[str, Any]:
 
 
 def field_types(owner: type) -> dict[str, Any]:
-    """The arguments of a class and, for a config, those that it passes on to its bases."""
-    classes = owner.__mro__[: owner.__mro__.index(BackboneConfig)] if issubclass(owner, BackboneConfig) else [owner]
+    """The arguments of a class. Those that every config has are no settings of a run."""
+    common = inspect.signature(BackboneConfig).parameters if issubclass(owner, BackboneConfig) else ()
+    classes = owner.__mro__[: owner.__mro__.index(BackboneConfig)] if common else [owner]
     parameters = [parameter for cls in classes for parameter in inspect.signature(cls).parameters.values()]
-    return {parameter.name: parameter.annotation for parameter in parameters if parameter.name not in _NOT_SETTINGS}
+    return {it.name: it.annotation for it in parameters if it.name not in _NOT_SETTINGS and it.name not in common}
 
 
 def typed_value(place: str, key: str, value: Any, types: Mapping[str, Any]) -> Any:
