@@ -1,7 +1,8 @@
 """Reading and writing a dataset folder."""
 
 import logging
-from collections.abc import Container, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tellapart.data_builders.questions.identity import shuffled
-from tellapart.data_builders.questions.records import question_digest
+from tellapart.data_builders.questions.records import normalise_text, question_digest, share_most_choices
 from tellapart.data_builders.row_schema import SCHEMA, checked_rows
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.searching.settings import RetrievalSettings
@@ -110,6 +111,29 @@ class DatasetFolder:
         count = min(max(round(HELD_OUT_SHARE * len(digests)), 1), len(digests) - 1)
         logger.info(f"{self.name} has no validation split, so {count:,} of its training questions are held out as one.")
         return frozenset(digests[:count])
+
+
+class EvaluationQuestions:
+    """Recognises the questions of a dataset's evaluation splits, however they are disguised."""
+
+    def __init__(self, dataset: DatasetFolder) -> None:
+        self._by_id: dict[str, str] = {}
+        self._by_text: dict[str, list[tuple[str, list[str], str]]] = defaultdict(list)
+        for split in dataset.evaluation_splits:
+            for row in (
+                table_of(dataset.split(split)).select(["id", "question", "choices", "context_digest"]).to_pylist()
+            ):
+                self._by_id.setdefault(row["id"], split)
+                self._by_text[normalise_text(row["question"])].append((split, row["choices"], row["context_digest"]))
+        for name in column(dataset.split("train"), "id"):  # Splits that are each numbered from 1 share ids by chance.
+            self._by_id.pop(name, None)
+
+    def split_of(self, id: str, question: str, choices: Sequence[str], context_digest: str | None = None) -> str | None:
+        """The split that has this id, or this text with most of these choices and no other passage."""
+        for split, theirs, passage in self._by_text.get(normalise_text(question), ()):
+            if (passage == context_digest or not (passage and context_digest)) and share_most_choices(choices, theirs):
+                return split
+        return self._by_id.get(id)
 
 
 def write_dataset(

@@ -1,6 +1,5 @@
 """`tellapart demo`: every step on an invented company, by the same commands that users type."""
 
-import argparse
 import logging
 import shlex
 import shutil
@@ -37,20 +36,19 @@ _TRAINING = {
 }
 
 
-def run_demo(args: argparse.Namespace, run: Callable[[Sequence[str]], None]) -> None:
+def run_demo(method: str, out: Path, run: Callable[[Sequence[str]], None]) -> None:
     """`run` carries out one tellapart command."""
-    out = Path(args.out)
     if out.exists() and not (out / _MARK).exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} holds files that the demo did not write. Give --out a new or empty folder.")
     with only_writer(out / _MARK):
         (out / _MARK).touch()
-        _run_steps(args, out, run)
+        _run_steps(method, out, run)
 
 
-def _run_steps(args: argparse.Namespace, out: Path, run: Callable[[Sequence[str]], None]) -> None:
-    world = invent_world(_SIZES.get(args.method, _SIZES["dcrn"]), varied=args.method != "cpace")
+def _run_steps(method: str, out: Path, run: Callable[[Sequence[str]], None]) -> None:
+    world = invent_world(_SIZES.get(method, _SIZES["dcrn"]), varied=method != "cpace")
     world.write(out)
-    graph, dataset, model, test = (str(out / name) for name in ("graph", "dataset", args.method, "test.jsonl"))
+    graph, dataset, model, test = (str(out / name) for name in ("graph", "dataset", method, "test.jsonl"))
     logger.info(f"Invented a company in {out}: {len(world.triples):,} facts on its teams, services and suppliers.")
     splits = [word for split in world.questions for word in (f"--{split}", str(out / f"{split}.jsonl"))]
 
@@ -59,13 +57,13 @@ def _run_steps(args: argparse.Namespace, out: Path, run: Callable[[Sequence[str]
         run(words)
 
     learning = ["learn", str(out / "facts.csv"), "--out", open_model := str(out / "open"), *_LEARNING]
-    if args.method == "open":
+    if method == "open":
         show_and_run(learning)
         return
     for words in (
         ["graph", str(out / "facts.csv"), "--dictionary", str(out / "glossary.csv"), "--out", graph],
         ["build", *splits, "--graph", graph, "--out", dataset],
-        ["train", *_TRAINING[args.method], "--dataset", dataset, "--out", model],
+        ["train", *_TRAINING[method], "--dataset", dataset, "--out", model],
     ):
         show_and_run(words)
 

@@ -8,6 +8,7 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from tellapart.cli import data_commands, graph_commands, model_commands, training_commands
@@ -58,10 +59,10 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_demo)
 
 
-def _demo(**flags: str) -> None:
+def _demo(method: str, out: str) -> None:
     from tellapart.cli.demo_command import run_demo
 
-    run_demo(argparse.Namespace(**flags), lambda words: _run(_parse(words)))
+    run_demo(method, Path(out), lambda words: _run(_parse(words)))
 
 
 _COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], str]] = {

@@ -87,9 +87,7 @@ def _predict(leaderboard: str | None = None, **flags: Any) -> None:
 def add_ask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("question", nargs="?", metavar="QUESTION", help="without one, a prompt asks for questions")
-    parser.add_argument(
-        "choices", nargs="*", default=[], metavar="CHOICE", help="without any, the question is an open one"
-    )
+    parser.add_argument("choices", nargs="*", default=[], metavar="CHOICE", help="without any, it is an open question")
     parser.add_argument("--context", metavar="TEXT", help="a passage that goes with the question")
     parser.add_argument("--graph", metavar="DIR", help=_GRAPH_HELP)
     parser.add_argument("--explain", action="store_true", help="say why each choice is or is not the answer")
@@ -108,11 +106,10 @@ def _ask(
     question: str | None = None,
     context: str = "",
     graph: str | None = None,
-    explain: bool = False,
     answer: str | None = None,
     report: str | None = None,
-    max_answers: int = 100,
     trust_remote_code: bool = False,
+    **flags: Any,
 ) -> None:
     check_output(report, "--report", [graph])
     from tellapart.data_builders.questions.answers import position_of
@@ -126,6 +123,7 @@ def _ask(
         if not (given and given.choices):
             raise InputError("--answer names one of a question's choices. Give the question and its choices too.")
         given = replace(given, label=position_of(answer, given.choices, "--answer"))
+        flags["explain"] = True
     from tellapart.inference.answering import answerer_for
     from tellapart.inference.model_folder import ModelFolder
     from tellapart.report.page import write_report
@@ -133,7 +131,7 @@ def _ask(
     answerer = answerer_for(ModelFolder(model, trust_remote_code), graph)
 
     def show(question: Any) -> None:
-        (answered,) = answerer.answer([question], explain=explain or answer is not None, max_answers=max_answers)
+        (answered,) = answerer.answer([question], **flags)
         if report:
             write_report(Path(report), answerer.graph, answered)
         print(json.dumps(answered) if as_json else format_answer(answered), flush=True)

@@ -175,7 +175,7 @@ def test_without_graph_uploads_none_and_warns_of_the_rows_and_of_the_history(hub
     manifest = json.loads(files["tellapart.json"])
     assert not [name for name in [*files, *manifest["files"]] if "graph/" in name]
     assert manifest["without_graph"] and b"shared without its graph" in files["README.md"]
-    assert "no graph" in done.out and "rows still quote" in done.out and "Earlier commits" in done.err
+    assert "no graph" in done.err and "rows still quote" in done.err and "Earlier commits" in done.err
     assert before == {path: path.read_bytes() for path in before}
 
 

@@ -5,7 +5,7 @@ import tellapart
 from support.running import run_python
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["interface", "trainers", "evaluation", "inference", "data_builders", "hub_cards", "storage", "modeling"]
+LAYERS = [it.parent.name for it in ROOT.glob("*/__init__.py")]
 
 
 def test_every_export_exists():

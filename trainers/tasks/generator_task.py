@@ -11,6 +11,7 @@ from datasets import Dataset
 
 from tellapart.data_builders.dataset_folder import (
     DatasetFolder,
+    EvaluationQuestions,
     as_dataset,
     column,
     row_digests,
@@ -18,7 +19,6 @@ from tellapart.data_builders.dataset_folder import (
     take_rows,
     with_column,
 )
-from tellapart.data_builders.evaluation_questions import EvaluationQuestions
 from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.questions.records import Question

@@ -7,8 +7,7 @@ from typing import Any, Self
 import pyarrow as pa
 from datasets import Dataset
 
-from tellapart.data_builders.dataset_folder import DatasetFolder, as_dataset, column, table_of
-from tellapart.data_builders.evaluation_questions import EvaluationQuestions
+from tellapart.data_builders.dataset_folder import DatasetFolder, EvaluationQuestions, as_dataset, column, table_of
 from tellapart.data_builders.explanations.concept_data import MarkedText, mark_concepts, read_concept_data
 from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.questions.records import Question, question_digest

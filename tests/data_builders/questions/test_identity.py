@@ -6,8 +6,7 @@ import pytest
 from support.files import FILES
 from support.running import run_cli
 from tellapart import QuestionsBuilder, RetrievalSettings, compile_graph, evaluate
-from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
-from tellapart.data_builders.evaluation_questions import EvaluationQuestions
+from tellapart.data_builders.dataset_folder import DatasetFolder, EvaluationQuestions, column, row_digests
 from tellapart.data_builders.questions.identity import QuestionSet, wording_of
 from tellapart.data_builders.questions.records import Question, question_digest
 from tellapart.data_builders.row_schema import checked_rows
