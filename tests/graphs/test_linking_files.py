@@ -1,16 +1,14 @@
-"""A stored graph or model keeps its linker."""
+"""A model links any graph with the encoder and the blocked words of its training."""
 
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 
 from support.files import FILES
+from support.releases import unpack
 from support.running import QUICK, run_cli
 from tellapart import Answerer, InputError, QuestionsBuilder, compile_graph, link, train
-from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.graphs.encoder import SentenceEncoder
 
 ASKED = {"question": "Is ALL seen in 20 ms on my pet?", "choices": ["Meniere disease", "stroke"]}
@@ -18,10 +16,7 @@ ASKED = {"question": "Is ALL seen in 20 ms on my pet?", "choices": ["Meniere dis
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parents[2] / "released" / "0556721.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack("0556721", tmp_path_factory.mktemp("released"))[0]
 
 
 @pytest.fixture
@@ -41,36 +36,11 @@ def concepts(model, graph, asked=ASKED):
 def test_each_model_links_a_new_graph_as_it_linked_its_own(released, trained, backbone, tmp_path, encoded):
     graph = compile_graph(FILES / "cases.csv", tmp_path / "graph", link_encoder=backbone())
     encoded.clear()
-    assert concepts(released / "dcrn", graph) == (["MS", "PET", "pet"], [[], ["stroke"]])
-    assert concepts(trained("dcrn"), graph) == (["ALL", "pet"], [["Ménière's disease"], ["stroke"]])
-    assert not encoded
     blocking = compile_graph(FILES / "cases.csv", tmp_path / "blocking", never_link=["ms", "ALL"])
-    assert concepts(released / "dcrn", blocking)[0] == ["PET", "pet"]
-    assert concepts(trained("dcrn"), blocking)[0] == ["pet"]
-
-
-@pytest.mark.filterwarnings("ignore:The model was not trained on the relations")
-def test_a_released_graph_links_exactly_except_for_a_new_model(released, trained):
-    asked = {"question": "Where is the drawer of the desk?", "choices": ["bookstoer", "office"]}
-    before = sorted(released.rglob("*"))
-    assert link(released / "graph", asked["choices"][0]) == []
-    assert [tuple(it[:4]) for it in link(released / "dcrn", "An x ray?")] == [("x ray", "X-ray", 1, "as written")]
-    question, choices = concepts(trained("dcrn"), released / "graph", asked)
-    assert "desk drawer" in question and choices == [["bookstore"], ["office"]]
-    assert sorted(released.rglob("*")) == before
-
-
-def test_a_released_model_is_scored_on_its_own_links_of_a_new_dataset(released, tmp_path):
-    facts = [("desk drawer", "AtLocation", "office"), ("pen", "AtLocation", "desk drawer")]
-    rows = [{"question": "Where is the drawer of the desk?", "choices": ["offiice", "pen"], "answer": "A"}]
-    graph = compile_graph(facts, tmp_path / "graph")
-    QuestionsBuilder(validation=rows, graph=graph).save(tmp_path / "data")
-    answerer = Answerer(released / "dcrn", graph)._core
-    stored = DatasetFolder(tmp_path / "data")
-    (built,) = stored.stored("validation").to_list()
-    (adapted,) = answerer.preparer.adapted([built], stored)
-    assert built["nodes"][0] == ["office", "desk drawer"] and adapted["nodes"][0] == []
-    assert adapted["label"] == 0
+    for model in (released / "dcrn", trained("dcrn")):
+        assert concepts(model, graph) == (["ALL", "pet"], [["Ménière's disease"], ["stroke"]])
+        assert concepts(model, blocking)[0] == ["pet"]
+    assert not encoded
 
 
 def test_a_model_with_an_encoder_brings_it_to_a_corrected_graph_and_encodes_only_new_names(

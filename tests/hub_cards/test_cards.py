@@ -89,14 +89,14 @@ def test_a_model_card_gives_the_measured_accuracy_with_its_interval_and_says_wha
 def test_the_cards_of_a_cpace_run_name_the_protocol_and_say_that_a_model_wrote_the_explanations(trained):
     cpace = trained("cpace")
     for folder in (cpace, cpace / "dataset"):
-        assert "model-written" in card_of(folder) and "`disjoint`" in card_of(folder)
+        assert "explanations are generated" in card_of(folder) and "`disjoint`" in card_of(folder)
     assert 'load_dataset("./dataset"' in card_of(cpace)
     generator = ModelCard(card_of(cpace / "generator"))
     rouge = {it.metric_type: it.metric_value for it in generator.data.eval_results}["rougeL"]
     assert rouge == round(manifest_of(cpace / "generator")["results"]["rougeL"], 4)
     assert "model-written" in generator.text
     assert "top three concepts" in ModelCard(card_of(cpace / "recognizer")).text
-    assert "model-written" not in card_of(trained("reader"))
+    assert "explanations are generated" not in card_of(trained("reader"))
 
 
 def test_a_run_that_measured_nothing_gives_no_figure(trained):

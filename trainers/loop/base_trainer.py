@@ -15,6 +15,7 @@ from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.batching import measure_rows
 from tellapart.modeling.choice_scoring import mean_over_labelled
 from tellapart.storage.errors import InputError
+from tellapart.storage.migrations import migrate_stored_code
 from tellapart.trainers.arguments import Only, TellapartArguments, refuse_unusable
 from tellapart.trainers.exporting import exported_in
 from tellapart.trainers.loop import checkpoints
@@ -56,9 +57,7 @@ class TellapartTrainer(PatchedTrainer):
         kwargs.setdefault("data_collator", processing_class)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         self.model_accepts_loss_kwargs = False
-        for part in model.modules():  # Code that an earlier release stored asks the Hub for kernels.
-            if getattr(part, "use_kernels", False):
-                part.use_kernels = False  # type: ignore[assignment]
+        migrate_stored_code(model, processing_class)
         trainable = [value for name, value in model.named_parameters() if value.requires_grad and in_backbone(name)]
         self._freezer = FreezeEncoder(trainable)
         for stock in (PrinterCallback, ProgressCallback):
@@ -102,8 +101,7 @@ class TellapartTrainer(PatchedTrainer):
             self._load_weights(best)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        if hasattr(self.processing_class, "whole_lengths"):  # The first release's stored code has none.
-            _warn_of_cuts(self.processing_class, self.train_dataset)
+        _warn_of_cuts(self.processing_class, self.train_dataset)
         self._saved_step = None
         try:
             with self._saving_time():
