@@ -25,8 +25,8 @@ from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.data_builders.rows import row_batches
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
 from tellapart.graphs.opening import GraphLike, open_graph
-from tellapart.graphs.searching.passages import as_passage
 from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.modeling.english import join_sentences
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import DatasetOrigin, ModelSummary, QuestionSource
@@ -161,7 +161,7 @@ def _with_gold_facts(
     if settings.passages:
         raise InputError("--oracle gold_facts and --passages both fill `context`. Give one of them.")
     facts = {
-        name: [as_passage([question.annotations.get(key, "") for key in ("fact1", "fact2")]) for question in split]
+        name: [join_sentences(question.annotations.get(key, "") for key in ("fact1", "fact2")) for question in split]
         for name, split in splits.items()
     }
     if not any(map(any, facts.values())):

@@ -171,10 +171,8 @@ def _retrieve(linked: _Linked, read: _Read, graph: KnowledgeGraph, settings: Ret
     facts = find_facts(graph, linked.for_facts, choice_offsets.tolist(), settings, ranked)
     columns |= {
         "concepts": linked.concepts,
-        "facts": _lists(
-            choice_offsets, pa.array([[*own.values()] for own in facts], SCHEMA.field("facts").type.value_type)
-        ),
-        "triples": _lists(choice_offsets, pa.array(["\n".join(own) for own in facts])),
+        "facts": _lists(choice_offsets, pa.array(facts, SCHEMA.field("facts").type.value_type)),
+        "triples": _lists(choice_offsets, pa.array(["\n".join(graph.word(**it) for it in own) for own in facts])),
         "definitions": read.definitions,
         "passages": read.passages,
         "explanation": [""] * len(questions),

@@ -9,6 +9,7 @@ from tellapart.data_builders.right_choices import right_choices
 from tellapart.data_builders.row_schema import Row
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import nodes_of
+from tellapart.graphs.linking.negation import Denials
 from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.scoring import predictions_of, probabilities_of
@@ -88,9 +89,9 @@ def _favoured(text: str, choices: Sequence[str]) -> int | None:
     """The choice that is named first. If that sentence is a denial, the only choice that escapes one, if any."""
     sentences = sentences_of(text, choices)
     opening = next((it for it in sentences if it.named), None)
-    if opening and opening.denies:
+    if opening and Denials(opening.text).exist:
         named = {at for it in sentences for at in it.named}
-        undenied = named - {at for it in sentences if it.denies for at in it.named}
+        undenied = named - {at for it in sentences if Denials(it.text).exist for at in it.named}
         for left in (undenied, set(range(len(choices))) - named):
             if len({choices[at] for at in left}) == 1:
                 return min(left)
@@ -120,7 +121,7 @@ def _claims_in_graph(sentences: Sequence[Sentence], row: Row, graph: KnowledgeGr
     linker = graph.linker
     asked, found = set(nodes_of(linker.link(row["question"]))), []
     for sentence in sentences:
-        if sentence.named and not sentence.denies and sentence.text not in row["question"]:
+        if sentence.named and not Denials(sentence.text).exist and sentence.text not in row["question"]:
             ends = {node for at in sentence.named for node in nodes_of(linker.link_choice(row["choices"][at]))}
             if concepts := asked.intersection(nodes_of(linker.link(sentence.text))) - ends:
                 found.append(any(graph.walker.between(concept, end) for concept in concepts for end in ends))

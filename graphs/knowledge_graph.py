@@ -25,7 +25,7 @@ from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.sentences import Sentences
 from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
-from tellapart.modeling.names import surface_key
+from tellapart.modeling.names import surface_key, word_relation
 from tellapart.storage.arrays import Strings, load_array
 from tellapart.storage.digests import digest_value, question_digest
 from tellapart.storage.errors import InputError
@@ -233,6 +233,10 @@ class KnowledgeGraph:
             return nodes
         offsets = self._as_stored._offsets
         return [node for node in nodes if offsets[node] < offsets[node + 1]]
+
+    def relation_words(self, relation: str) -> str:
+        """As retrieval and node vectors read it. A stored graph keeps its way, so its models get the same facts."""
+        return word_relation(relation, with_prefix=self.manifest.retrieval_version < 3)
 
     @cached_property
     def meaning(self) -> Meaning | None:

@@ -14,7 +14,6 @@ from torch import Tensor
 
 from tellapart.graphs.encoder import SentenceEncoder
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.modeling.names import word_relation
 from tellapart.modeling.node_table import NODE_TABLE, NodeTable, write_node_table
 from tellapart.storage.digests import digest_file, digest_files, digest_value
 from tellapart.storage.errors import InputError
@@ -181,7 +180,7 @@ class _Sentences:
         row_of: dict[str, int] = {}
         rows = np.array([row_of.setdefault(graph.names[node], len(row_of)) for node in range(len(graph.names))])
         self.names = list(row_of)
-        self._wordings = [_WORDING.get(name) or word_relation(name) for name in graph.relations]
+        self._wordings = [_WORDING.get(name) or graph.relation_words(name) for name in graph.relations]
         edges = graph.subgraph_walker.exits(np.arange(len(rows) if method == "mentions" else 0))
         own = edges.steps % 2 == 0
         heads, tails = rows[edges.nodes[own]], rows[edges.neighbours[own]]

@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import BatchFeature, ProcessorMixin
 
-from .names import word_fact, word_relation
+from .names import word_fact
 from .saving import PrivateByDefault
 from .token_layout import PieceTokenizer
 
@@ -62,17 +62,11 @@ class RowProcessor(PrivateByDefault, ProcessorMixin):
         if "facts" not in row:
             return row
         with_prefix = self.input_version < 4
-        if "triples" not in row:
-            lines = [[word_fact(**it, with_prefix=with_prefix) for it in own] for own in row["facts"]]
-            return {**row, "triples": list(map("\n".join, lines))}
-        reworded = {
-            word_fact(**it, with_prefix=not with_prefix): word_fact(**it, with_prefix=with_prefix)
-            for own in row["facts"]
-            for it in own
-            if word_relation(it["relation"]) != word_relation(it["relation"], with_prefix=True)
-        }
-        # Any other line is an edge's own sentence.
-        return {**row, "triples": ["\n".join(reworded.get(it, it) for it in own.split("\n")) for own in row["triples"]]}
+        if "triples" in row:
+            texts = [_reworded(*own, with_prefix) for own in zip(row["triples"], row["facts"], strict=True)]
+        else:
+            texts = ["\n".join(word_fact(**it, with_prefix=with_prefix) for it in own) for own in row["facts"]]
+        return {**row, "triples": texts}
 
     def to_tensors(self, rows: Sequence[Row]) -> dict[str, Any]:
         raise NotImplementedError
@@ -128,3 +122,13 @@ def question_text(row: Row) -> str:
 def question_concepts(row: Row) -> list[str]:
     """`concepts` ends with one for each choice."""
     return list(row["concepts"][: -len(row["choices"])])
+
+
+def _reworded(text: str, facts: Sequence[Mapping[str, str]], with_prefix: bool) -> str:
+    """`text` has a line for each fact. A line that is an edge's own sentence stays, and so does a user's own text."""
+    lines = text.split("\n")
+    for at, fact in enumerate(facts[: len(lines)]):
+        triple = fact["head"], fact["relation"], fact["tail"]
+        if lines[at] == word_fact(*triple, not with_prefix):
+            lines[at] = word_fact(*triple, with_prefix)
+    return "\n".join(lines)

@@ -7,18 +7,12 @@ from typing import NamedTuple
 
 from .english import main_stems, plain_words, split_sentences, stem
 
-_DENIAL = re.compile(r"\b(?:no|not|never|neither|nor|cannot|nothing|unlikely)\b|n['’]t\b", re.IGNORECASE)
-
 
 class Sentence(NamedTuple):
     """`named` holds the positions of the choices that it names, the earliest first."""
 
     text: str
     named: list[int]
-
-    @property
-    def denies(self) -> bool:
-        return bool(_DENIAL.search(self.text))
 
 
 def sentences_of(explanation: str, choices: Sequence[str]) -> list[Sentence]:

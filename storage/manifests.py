@@ -121,7 +121,7 @@ class GraphManifest(Manifest):
     node_vectors: NodeVectors | None = None
     fact_edges: FactEdges | None = None
     linker: Linking = Linking()
-    retrieval_version: int = 1
+    retrieval_version: int = 1  # From 3 on, retrieval reads a relation's name without its prefix.
     origins: list[GraphOrigin] = []  # Where there are several, the fields above sum them up.
     citation: str | None = None  # What all its facts cite, if they cite the same.
     described: int | None = None  # How many nodes have a description.

@@ -30,8 +30,8 @@ def find_facts(
     choice_offsets: Sequence[int],
     settings: RetrievalSettings,
     ranked: Sequence[list[Edge]] | None = None,
-) -> list[dict[str, Fact]]:
-    """Each choice's facts, under their wording. Offsets mark off the questions.
+) -> list[list[Fact]]:
+    """Each choice's facts, no two of which read the same. Offsets mark off the questions.
 
     `ranked` holds each choice's edges by their fit, where the graph has an encoder to judge that.
     """
@@ -51,12 +51,13 @@ def find_facts(
     return [_named(graph, facts) for facts in found]
 
 
-def _named(graph: KnowledgeGraph, facts: Sequence[Edge]) -> dict[str, Fact]:
+def _named(graph: KnowledgeGraph, facts: Sequence[Edge]) -> list[Fact]:
     names, by_wording = graph.names, dict[str, Fact]()
     for head, relation, tail in facts:
         fact = Fact(head=names[head], relation=graph.walker.relations[relation], tail=names[tail])
-        by_wording.setdefault(graph.word(**fact), fact)
-    return by_wording
+        words = graph.sentence(**fact) or f"{fact['head']} {graph.relation_words(fact['relation'])} {fact['tail']}"
+        by_wording.setdefault(" ".join(words.split()), fact)
+    return list(by_wording.values())
 
 
 def _on_fitting_paths(graph: KnowledgeGraph, choice: LinkedChoice, settings: RetrievalSettings) -> list[Edge]:

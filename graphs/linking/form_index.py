@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.linking.english import is_ordinary, zipf
 from tellapart.graphs.linking.words import (
-    ARTICLES,
     CACHE_SIZE,
     HASH_LIMIT,
     SIGN,
@@ -27,6 +26,7 @@ from tellapart.graphs.linking.words import (
     word_of,
     words_of,
 )
+from tellapart.modeling.english import ARTICLES
 from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice

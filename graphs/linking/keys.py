@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -11,16 +10,11 @@ from tellapart.modeling.english import ARTICLES
 
 def lemma_key(key: str) -> str:
     """A surface key with its words as lemmas and no inner articles: "applying for a job" is "apply for job"."""
-    words = key.split()
+    lemmas, words = lemma_table(), key.split()
     if len(words) == 1:
-        return lemma_table().get(key, key)
-    return " ".join([*lemma_prefix(words[:-1]), *(lemma_table().get(word, word) for word in words[-1:])])
-
-
-def lemma_prefix(words: Sequence[str]) -> list[str]:
-    """What the lemma key of a longer name that starts with these words starts with."""
-    lemmas = lemma_table()
-    return [lemmas.get(word, word) for position, word in enumerate(words) if position == 0 or word not in ARTICLES]
+        return lemmas.get(key, key)
+    inner = (word for word in words[1:-1] if word not in ARTICLES)
+    return " ".join(lemmas.get(word, word) for word in (*words[:1], *inner, *words[-1:]))
 
 
 def singular_key(key: str) -> str:

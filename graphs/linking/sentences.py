@@ -9,7 +9,6 @@ import regex
 
 from tellapart.graphs.linking.english import zipf
 from tellapart.graphs.linking.matching import BREAK, Place
-from tellapart.graphs.linking.negation import Denials  # noqa: F401
 from tellapart.graphs.linking.words import SIGN, WORD, Word
 
 # Where a capital may follow. That is wider than the end of a sentence, and stored models' links depend on it.

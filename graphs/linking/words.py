@@ -10,10 +10,10 @@ from xxhash import xxh3_64_intdigest
 
 from tellapart.graphs.linking.english import stop_words, zipf
 from tellapart.graphs.linking.keys import lemma_table
+from tellapart.modeling.english import ARTICLES
 
 CACHE_SIZE = 2**17
 HASH_LIMIT = 2**64
-ARTICLES = frozenset({"a", "an", "the"})
 
 WORD = regex.compile(
     r"\d+(?:[.,]\d+)+"

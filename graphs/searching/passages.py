@@ -10,6 +10,7 @@ from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.linking.keys import lemma_key
 from tellapart.graphs.searching.fit import Asked, FitScale
 from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.modeling.english import join_sentences
 from tellapart.storage.arrays import Strings, save_strings
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import link_file, read_inventory
@@ -73,7 +74,7 @@ class Passages:
     def search(self, question: str, choices: Sequence[str], count: int) -> str:
         """One text for all the choices. The best passage stands last, since a long input loses its start."""
         (terms,) = _terms([" ".join([question, *choices])])
-        return as_passage([self._texts[position] for position in _best(self._word_scores(terms), count)[::-1]])
+        return join_sentences([self._texts[position] for position in _best(self._word_scores(terms), count)[::-1]])
 
     def for_each_choice(
         self, questions: Sequence[str], choices: Sequence[Sequence[str]], asked: Sequence[Asked] | None, count: int
@@ -115,10 +116,6 @@ def _best(scores: NDArray[np.float32], count: int) -> NDArray[np.int64]:
     if len(found) > count:
         found = found[scores[found] >= np.partition(scores[found], -count)[-count]]
     return found[np.argsort(-scores[found], kind="stable")[:count]]
-
-
-def as_passage(sentences: Sequence[str]) -> str:
-    return " ".join(text if text.endswith((".", "?", "!")) else f"{text}." for text in sentences if text)
 
 
 def _terms(texts: Sequence[str]) -> list[list[str]]:

@@ -125,3 +125,13 @@ def test_facts_rank_by_their_fit_to_the_question(tmp_path, monkeypatch, backbone
     assert row_of(*asked, max_triples=1)["triples"] == ["aspirin treats headache", "triptan treats migraine", ""]
     assert row_of(*asked)["triples"][0] == "aspirin treats headache\naspirin sold to adult"
     assert row_of(*asked, lambda _: [["adult"]], max_triples=1)["triples"][0] == "aspirin sold to adult"
+
+
+@pytest.mark.parametrize(("version", "words", "count"), [(3, "birth place", 1), (2, "dbo:birth place", 2)])
+def test_only_a_stored_graph_retrieves_by_a_relations_prefix(tmp_path, version, words, count):
+    graph = compile_graph([("Ada", "dbo:birthPlace", "Ulm"), ("Ada", "dbp:birthPlace", "Ulm")], tmp_path / "graph")
+    assert graph.manifest.retrieval_version == 3
+    graph.manifest = graph.manifest.changed(retrieval_version=version)
+    assert graph.relation_words("dbo:birthPlace") == words
+    row = row_of(graph, "Where was Ada born?", ["Ulm", "nowhere"], facts="paths")
+    assert row["triples"][0].splitlines() == ["Ada birth place Ulm"] * count and len(row["facts"][0]) == count
