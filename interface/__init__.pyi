@@ -7,8 +7,7 @@ from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import Link
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.viewing.exporting import export_graph
-from tellapart.graphs.viewing.links_in_text import link
-from tellapart.graphs.viewing.lookup import NodeEntry, look_up
+from tellapart.graphs.viewing.lookup import NodeEntry, link, look_up
 from tellapart.hub_cards.pushing import push
 from tellapart.inference.answering import Answerer, predict
 from tellapart.inference.explanation_builder import ExplanationBuilder

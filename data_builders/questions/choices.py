@@ -8,9 +8,8 @@ from typing import Any
 
 from tellapart.data_builders.questions.drafts import Choice
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import cell_text, excerpt
+from tellapart.storage.tables.cells import cell_text, excerpt, parse_literal
 from tellapart.storage.tables.columns import header_key
-from tellapart.storage.tables.list_cells import parse_literal
 
 _TEXT_FIELDS = ("text", "content", "option", "choice", "answer", "answertext", "value", "body", "title", "label")
 _KEY_FIELDS = ("label", "key", "letter", "id")

@@ -13,9 +13,8 @@ from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer,
 from tellapart.data_builders.questions.published import KNOWN_QUIZZES, KnownQuiz
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.storage.errors import ColumnsError, InputError
-from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
+from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank, parse_literal
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, recognise, show_columns
-from tellapart.storage.tables.list_cells import parse_literal
 from tellapart.storage.tables.reader import Table, TableOptions
 from tellapart.storage.tables.spreadsheets import without_guard
 

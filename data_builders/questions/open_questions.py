@@ -11,10 +11,9 @@ from typing import Any
 from tellapart.data_builders.questions.reader import made_id, question_from_dict
 from tellapart.data_builders.questions.records import Question, question_digest
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import cell_text
+from tellapart.storage.tables.cells import cell_text, parse_literal
 from tellapart.storage.tables.columns import Schema
 from tellapart.storage.tables.contents import Contents
-from tellapart.storage.tables.list_cells import parse_literal
 from tellapart.storage.tables.reader import Record, TableOptions, open_table, records_by_role
 
 _ROLES = {

@@ -9,9 +9,8 @@ from typing import Any
 from tellapart.graphs.reading.collector import ID_LIKE, Node
 from tellapart.graphs.reading.published import KNOWN_NODES
 from tellapart.storage.errors import InputError
-from tellapart.storage.tables.cells import cell_text, excerpt
+from tellapart.storage.tables.cells import cell_text, excerpt, parse_literal
 from tellapart.storage.tables.columns import Schema, header_key
-from tellapart.storage.tables.list_cells import parse_literal
 from tellapart.storage.tables.reader import TableOptions, open_table, records_by_role
 
 NODE_COLUMNS = {

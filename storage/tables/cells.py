@@ -1,7 +1,11 @@
-"""Rows and cells as every table format yields them, and a cell's text."""
+"""Rows and cells as every table format yields them, and what a cell holds: text, or a list written out."""
 
+import ast
+import json
 import math
+import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +14,10 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.limits import MAX_CELL_CHARACTERS
 
 _INVISIBLE = "\0\ufeff\u200b"
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# numpy prints ['a' 'b'], which Python would read as the one string 'ab'.
+_NUMPY_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})\s*)++\]")
 
 
 class Row(NamedTuple):
@@ -71,3 +79,30 @@ def _tidy(text: str, place: str) -> str:
         raise InputError(f"{place}: a cell holds half of a Unicode character. Type that cell again.") from error
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").replace("\u202f", " ")
     return unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE).strip()
+
+
+def parse_literal(cell: Any) -> Any:
+    """The list or dict that a cell spells as JSON, Python or numpy print it. Any other cell is returned as it is."""
+    if hasattr(cell, "tolist"):
+        return cell.tolist()
+    text = cell.strip() if isinstance(cell, str) and len(cell) <= MAX_CELL_CHARACTERS else ""
+    if text[:1] + text[-1:] not in ("[]", "{}", "()"):
+        return cell
+    try:
+        return json.loads(text, parse_float=str)
+    except (ValueError, RecursionError):
+        if _NUMPY_LIST.fullmatch(text):
+            text = f"[{', '.join(re.findall(_QUOTED, text))}]"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _literal(ast.parse(text, mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return cell
+
+
+def _literal(node: ast.expr) -> Any:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "array" and node.args:
+        return _literal(node.args[0])
+    if isinstance(node, ast.Dict):
+        return {_literal(key): _literal(value) for key, value in zip(node.keys, node.values, strict=True) if key}
+    return ast.literal_eval(node)

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-import clevercsv
-
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import MAX_CELL_CHARACTERS
 from tellapart.storage.tables.contents import Contents
@@ -20,6 +18,8 @@ _LONG_STRETCH = re.compile(r'([^,;\t|"\n]{100})[^,;\t|"\n]+')
 
 
 def find_separator(contents: Contents) -> str:
+    import clevercsv  # It is slow to import, and `--help` needs this module.
+
     if declared := _EXCEL_SEPARATOR_LINE.match(contents.head):
         return declared[1]
     sample = _LONG_STRETCH.sub(r"\1", contents.head.replace("\0", ""))
