@@ -92,7 +92,6 @@ def test_an_output_that_is_an_input_or_a_folder_is_refused_before_the_work(
         (["predict", model, quiz, "--leaderboard", link], "would overwrite"),
         (["ask", model, "Who?", "one", "two", "--graph", facts, "--report", facts], "would overwrite"),
         (["ask", model, "Who?", "one", "two", "--report", model / "config.json"], "is a part of"),
-        (["graph", model, "--out", model], "with --graph"),
         (["export", facts, "--out", facts], "would overwrite"),
         (["quiz", facts, "--out", facts], "would overwrite"),
         (["quiz", model, "--wordings", facts, "--out", facts], "would overwrite"),

@@ -75,7 +75,12 @@ def test_gold_facts_make_an_oracle_of_the_dataset_and_its_models(tmp_path, backb
     model = train("text-small", dataset, tmp_path / "model", **QUICK, backbone=backbone())
     assert "This model is an oracle" in (model / "README.md").read_text()
     assert evaluate(trained("text"), dataset)["oracle"] == "gold_facts"
-    assert run_cli(capsys, "evaluate", model, model, "--dataset", dataset).out.count("This is an oracle") == 3
+    assert (
+        run_cli(capsys, "evaluate", model, model, "--dataset", dataset, "--split", "train").out.count(
+            "This is an oracle"
+        )
+        == 3
+    )
     with pytest.raises(InputError, match="No question has a gold fact"):
         QuestionsBuilder(QUESTIONS[2:], graph=graph, oracle="gold_facts")
 
@@ -115,7 +120,7 @@ def test_a_reader_uses_a_corpus_with_no_flags_and_shows_what_it_read(tmp_path, b
     assert ModelFolder(model).manifest.knowledge == ["triples", "passages"]
     assert ModelFolder(trained("reader")).manifest.knowledge == ["triples"]
     assert f"Passages read for it:\n  {BOOK[0]}" in run_cli(capsys, "ask", model, "Pollen?", "flower", "carry").out
-    assert "no_passages" in evaluate(model, dataset.path, controls=True)["controls"]
+    assert "no_passages" in evaluate(model, dataset.path, "train", controls=True)["controls"]
     question = [{"question": "What do bees carry?", "choices": ["pollen", "iron"]}]
     without = predict(model, question, graph=compile_graph(TRIPLES, tmp_path / "bare"))
     assert without[0]["probabilities"] != predict(model, question)[0]["probabilities"]
