@@ -22,7 +22,7 @@ from tellapart.hub_cards.model_code import shipped_code
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_digest, stored_source, unknown_dataset
 from tellapart.modeling import pipeline_multiple_choice, saving
 from tellapart.modeling.kinds import kind_of, source_of
-from tellapart.modeling.saving import ORIGIN, Origin
+from tellapart.modeling.saving import ORIGIN
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.file_checks import is_inside
 from tellapart.storage.folders import (
@@ -118,8 +118,7 @@ def exported_in(place: Path, trainer: Trainer, dataset: DatasetFolder, scored: b
     with TemporaryDirectory(prefix=".export-", dir=place) as scratch:
         if trainer.is_world_process_zero():
             start = _starting_model(trained.model)
-            origin = getattr(trained.model, "_origin", Origin())  # Earlier releases' stored code has none.
-            earlier = start.trained_questions if start and start.is_whole else origin.trained_questions
+            earlier = start.trained_questions if start and start.is_whole else trained.model._origin.trained_questions  # noqa: SLF001
             manifest = describe_run(task, trainer, start) | {"results": results, "own_rows": True, "run": None}
             export_model(Path(scratch) / "model", trained, manifest, {*digests, *earlier}, task.parts)
         yield Path(scratch) / "model"

@@ -46,7 +46,7 @@ class ChoiceTrainer(TellapartTrainer):
     def __init__(self, model: nn.Module, args: TrainingArguments, *, processing_class: Any, **kwargs: Any) -> None:
         kwargs.setdefault("compute_metrics", self._accuracy)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
-        if self.dataset_folder and hasattr(model, "_trains_on"):  # Earlier releases' stored code has none.
+        if self.dataset_folder:
             refuse_undoing_edits(getattr(model, "_source", None), dataset := DatasetFolder(self.dataset_folder))
             cast(Any, model)._trains_on(dataset.path)
         self._loss_and_chance = torch.zeros(2, device=self.args.device)
