@@ -113,7 +113,9 @@ def _check_built(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, i
     """The two sides cut a large subgraph to different nodes, so only uncut ones have the same edges."""
     rows = table_of(DatasetFolder(setup.work / "full").stored("validation")).slice(0, _SAMPLE // 5)
     built = (it for row in rows.to_pylist() for it in zip(row["nodes"], row["edge_heads"], strict=True))
-    for (nodes, heads), choice in zip(built, _link(questions_of(rows), graph, None).for_subgraphs, strict=True):
+    for (nodes, heads), choice in zip(
+        built, _link(questions_of(rows), graph, RetrievalSettings(), None).for_subgraphs, strict=True
+    ):
         their_nodes, their_edges = baseline.subgraph(_concepts(choice, ids), most_nodes=199)
         require_equal(len(nodes), len(their_nodes), "The numbers of nodes built")
         if len(nodes) < 199:
@@ -122,14 +124,9 @@ def _check_built(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, i
 
 def opening(setup: Setup) -> Iterator[Row]:
     graph = KnowledgeGraph(setup.work / "graph")
-    edges, names = (
-        graph.subgraph_walker._arrays,
-        [graph.names[node].replace(" ", "_") for node in range(len(graph.names))],
-    )
-    own = np.flatnonzero(edges.codes % 2 == 0)
-    triples = np.stack(
-        [edges.codes[own] // 2, np.searchsorted(edges.offsets, own, "right") - 1, edges.neighbours[own]], 1
-    )
+    names = [name.replace(" ", "_") for name in graph.names]
+    heads, steps, tails = graph.subgraph_walker.exits(np.arange(len(names)))
+    triples = np.stack([steps // 2, heads, tails], 1)[steps % 2 == 0]
     with (setup.work / "tenfold.tsv").open("w", encoding="utf-8") as file:
         for copy in ["", *(f"_copy{number}" for number in range(9))]:
             lines = (f"{graph.relations[r]}\t{names[h]}{copy}\t{names[t]}{copy}\t1\n" for r, h, t in triples.tolist())

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,17 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellapart.data_builders.questions.records import Question, question_digest
-from tellapart.data_builders.retrieval.fact_ranking import FactRanker
-from tellapart.data_builders.retrieval.facts import find_facts
+from tellapart.data_builders.retrieval.facts import LinkedQuestion, find_facts
 from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import Mention, nodes_of
-from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.searching.fitting_paths import RelationFit
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
-from tellapart.graphs.walking import Edge
 
 Recognize = Callable[[Sequence[Question]], list[list[str]]]
 
@@ -49,10 +47,7 @@ def row_batches(
     with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(questions), _BATCH_SIZE):
             batch = [_with_passages(it, graph, settings.passages) for it in questions[start : start + _BATCH_SIZE]]
-            linked = _link(batch, graph, recognize)
-            read = _read(linked, graph, settings)
-            linked = _with_relation_fits(linked, read.asked, graph, settings)
-            pending.append(pool.submit(_retrieve, linked, read, graph, settings))
+            pending.append(pool.submit(_retrieve, _link(batch, graph, settings, recognize), graph, settings))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
@@ -69,20 +64,11 @@ def make_rows(
 
 
 class _Linked(NamedTuple):
-    questions: Sequence[Question]
+    """All that needs the linker or the graph's encoder, each of which serves one thread."""
+
+    columns: dict[str, Any]
     for_subgraphs: list[LinkedChoice]
-    for_facts: list[LinkedChoice]
-    concepts: list[list[str]]
-    senses: list[list[Sequence[str]]]
-    recognized: list[list[int]]
-
-
-class _Read(NamedTuple):
-    """All that needs the graph's encoder, which serves one thread. A graph without one gives no `asked`."""
-
-    asked: list[Asked] | None
-    definitions: list[list[str]]
-    passages: list[list[str]]
+    for_facts: list[LinkedQuestion]
 
 
 def _with_passages(question: Question, graph: KnowledgeGraph, count: int) -> Question:
@@ -91,93 +77,60 @@ def _with_passages(question: Question, graph: KnowledgeGraph, count: int) -> Que
     return replace(question, context=graph.passages.search(question.question, question.choices, count))
 
 
-def _link(questions: Sequence[Question], graph: KnowledgeGraph, recognize: Recognize | None) -> _Linked:
-    """Sees only a question's text and choices; its label and annotations are never read."""
-    linker = graph.linker
+def _link(
+    questions: Sequence[Question], graph: KnowledgeGraph, settings: RetrievalSettings, recognize: Recognize | None
+) -> _Linked:
+    """Sees only a question's text and choices; its label and annotations are only copied."""
+    linker, meaning = graph.linker, graph.meaning
+    columns = {name: [getattr(question, name) for question in questions] for name in _QUESTION_COLUMNS}
     recognized = recognize(questions) if recognize else [None] * len(questions)
-    for_subgraphs, for_facts, concepts, senses, recognized_nodes = [], [], [], [], []
     spelt_out = [linker.spelt_out(it.choices, f"{it.context}\n{it.question}") for it in questions]
     linker.prepare(
         (text for it in questions for text in (it.question, it.context)),
         (text for texts in (*spelt_out, *recognized) for text in texts or ()),
     )
-    for question, phrases, texts in zip(questions, recognized, spelt_out, strict=True):
+    asked = meaning.of_questions(columns["question"], columns["choices"]) if meaning else []
+    subgraph_fit = RelationFit(graph.relations, meaning) if settings.prune == "paths" else None
+    fact_fit = RelationFit(graph.walker.relations, meaning) if settings.facts == "paths" else None
+    for_subgraphs, for_facts, concepts, senses = [], [], [], []
+    for question, phrases, texts, vectors in zip_longest(questions, recognized, spelt_out, asked):
         mentions = linker.link(question.question)
         top = phrases if phrases is not None else _distinct(mentions)[:TOP_CONCEPTS]
         in_question = nodes_of(mentions + (linker.link(question.context) if question.context else []))
         top_first = nodes_of([mention for phrase in top if (mention := linker.link_whole(phrase))])
-        sources = list(dict.fromkeys(top_first + in_question))
+        sources, in_subgraphs = list(dict.fromkeys(top_first + in_question)), graph.in_subgraphs(in_question)
         seed = int(question_digest(question.question, question.choices), 16)
         choices = [graph.choice(text) for text in texts]
-        in_subgraphs = graph.in_subgraphs(in_question)
-        for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed) for choice in choices]
-        for_facts += [LinkedChoice(choice.fact_nodes, sources) for choice in choices]
+        fits = [fit(question.question, vectors) if fit else None for fit in (subgraph_fit, fact_fit)]
+        for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed, fits[0]) for choice in choices]
+        linked = [LinkedChoice(choice.fact_nodes, sources, seed, fits[1]) for choice in choices]
+        for_facts.append(LinkedQuestion(linked, [] if phrases is None else top_first, vectors))
         concepts.append([*top, *(choice.concept for choice in choices)])
         senses.append([choice.senses for choice in choices])
-        recognized_nodes.append([] if phrases is None else top_first)
-    return _Linked(questions, for_subgraphs, for_facts, concepts, senses, recognized_nodes)
-
-
-def _read(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSettings) -> _Read:
-    questions, asked = linked.questions, None
-    texts, choices = [it.question for it in questions], [it.choices for it in questions]
-    if meaning := graph.meaning:
-        asked = meaning.of_questions(texts, choices)
-        definitions = senses_by_meaning(linked.senses, texts, [it.question for it in asked], meaning.encode)
+    if meaning:
+        definitions = senses_by_meaning(senses, columns["question"], [it.question for it in asked], meaning.encode)
     else:
-        definitions = [senses_by_words(own, it.question) for own, it in zip(linked.senses, questions, strict=True)]
+        definitions = list(map(senses_by_words, senses, columns["question"]))
     if settings.choice_passages and graph.manifest.corpus:
-        passages = graph.passages.for_each_choice(texts, choices, asked, settings.choice_passages)
+        passages = graph.passages.for_each_choice(
+            columns["question"], columns["choices"], asked, settings.choice_passages
+        )
     else:
         passages = [[""] * len(question.choices) for question in questions]
-    return _Read(asked, definitions, passages)
+    columns |= {"concepts": concepts, "definitions": definitions, "passages": passages}
+    return _Linked(columns, for_subgraphs, for_facts)
 
 
-def _with_relation_fits(
-    linked: _Linked, asked: list[Asked] | None, graph: KnowledgeGraph, settings: RetrievalSettings
-) -> _Linked:
-    def fitted(choices: list[LinkedChoice], relations: Sequence[str]) -> list[LinkedChoice]:
-        fit, questions = RelationFit(relations, graph.meaning), linked.questions
-        fits = [fit(it.question, asked[at].question if asked else None) for at, it in enumerate(questions)]
-        each = (own for own, question in zip(fits, questions, strict=True) for _ in question.choices)
-        return [choice._replace(relation_fits=own) for choice, own in zip(choices, each, strict=True)]
-
-    if settings.prune == "paths":
-        linked = linked._replace(for_subgraphs=fitted(linked.for_subgraphs, graph.relations))
-    if settings.facts == "paths":
-        linked = linked._replace(for_facts=fitted(linked.for_facts, graph.walker.relations))
-    return linked
-
-
-def _ranked_edges(
-    linked: _Linked, asked: list[Asked] | None, graph: KnowledgeGraph, settings: RetrievalSettings
-) -> list[list[Edge]] | None:
-    if not (graph.meaning and asked and settings.rank_facts == "fit" and settings.facts == "shortest"):
-        return None
-    ranker, choices = FactRanker(graph.walker, graph.meaning), iter(linked.for_facts)
-    return [
-        ranker.rank(next(choices), vectors.question, text, recognized, settings.max_triples)
-        for vectors, recognized in zip(asked, linked.recognized, strict=True)
-        for text in vectors.choices
-    ]
-
-
-def _retrieve(linked: _Linked, read: _Read, graph: KnowledgeGraph, settings: RetrievalSettings) -> pa.Table:
-    questions, for_subgraphs = linked.questions, linked.for_subgraphs
-    choice_offsets = np.cumsum([0, *(len(question.choices) for question in questions)])
-    columns = {name: [getattr(question, name) for question in questions] for name in _QUESTION_COLUMNS}
-    columns |= _subgraph_columns(graph, find_subgraphs(graph.subgraph_walker, for_subgraphs, settings), choice_offsets)
-    ranked = _ranked_edges(linked, read.asked, graph, settings)
-    facts = find_facts(graph, linked.for_facts, choice_offsets.tolist(), settings, ranked)
-    columns |= {
-        "concepts": linked.concepts,
-        "facts": _lists(choice_offsets, pa.array(facts, SCHEMA.field("facts").type.value_type)),
+def _retrieve(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSettings) -> pa.Table:
+    choice_offsets = np.cumsum([0, *map(len, linked.columns["choices"])])
+    subgraphs = find_subgraphs(graph.subgraph_walker, linked.for_subgraphs, settings)
+    facts, fact_type = find_facts(graph, linked.for_facts, settings), SCHEMA.field("facts").type.value_type
+    columns = _subgraph_columns(graph, subgraphs, choice_offsets) | {
+        "facts": _lists(choice_offsets, pa.array(facts, fact_type)),
         "triples": _lists(choice_offsets, pa.array(["\n".join(graph.word(**it) for it in own) for own in facts])),
-        "definitions": read.definitions,
-        "passages": read.passages,
-        "explanation": [""] * len(questions),
+        "explanation": [""] * len(linked.for_facts),
     }
-    return pa.table(columns, schema=SCHEMA)
+    return pa.table(linked.columns | columns, schema=SCHEMA)
 
 
 def question_of(row: Mapping[str, Any]) -> Question:
@@ -207,7 +160,7 @@ def _subgraph_columns(graph: KnowledgeGraph, found: SubgraphArrays, choice_offse
     names = [graph.relations] * (len(choice_offsets) - 1)
     if len(graph.relations) > _FEW_RELATIONS:
         bounds = found.edge_offsets[choice_offsets]
-        for row, (start, end) in enumerate(zip(bounds, bounds[1:], strict=False)):
+        for row, (start, end) in enumerate(pairwise(bounds)):
             used, relations[start:end] = np.unique(relations[start:end], return_inverse=True)
             names[row] = [graph.relations[relation] for relation in used]
     return {

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 _TEXTS_BETWEEN_SAVES = 4096
 _ROWS_AT_A_TIME = 16_384
 _QUERIES_AT_A_TIME = 512
+_SAMPLE = 1024
 _MOST_ROWS_KEPT = 8 * _ROWS_AT_A_TIME  # 200 MB as MiniLM's floats.
 
 
@@ -124,6 +125,19 @@ class StoredVectors:
     def of(self, rows: Any) -> Vectors:
         """The unit vectors at these positions."""
         return _as_units(self._table[np.asarray(rows, np.int64)])
+
+    def fit(self, vectors: Vectors, query: Vectors) -> Vectors:
+        """Cosines as fits, `[rows]`: 0 for an average row of the table and 1 for the query itself.
+
+        Encoders differ widely in the cosine of unrelated texts (about 0.1 for MiniLM, 0.75 for E5), so no weight or
+        threshold could be given in cosines.
+        """
+        usual = min(float(self._average @ query), 0.9)
+        return np.asarray((vectors @ query - usual) / (1 - usual), np.float32)
+
+    @cached_property
+    def _average(self) -> Vectors:
+        return self.of(np.linspace(0, len(self) - 1, min(len(self), _SAMPLE)).astype(np.int64)).mean(0)
 
     def nearest(self, queries: Vectors, count: int) -> Nearest:
         import torch

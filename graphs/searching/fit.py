@@ -10,7 +10,6 @@ from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.modeling.names import word_relation
 
 _MOST_REMEMBERED = 2**16  # 100 MB of MiniLM's vectors.
-_SAMPLE = 1024
 
 
 class Asked(NamedTuple):
@@ -26,7 +25,7 @@ class Meaning:
     def __init__(self, encode: Encode, names: StoredVectors, relations: Sequence[str]) -> None:
         self._encode = encode
         self._known: dict[str, Vectors] = {}
-        self.names = FitScale(names)
+        self.names = names
         self.relations = encode([word_relation(name) for name in relations])
 
     def of_questions(self, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Asked]:
@@ -40,20 +39,3 @@ class Meaning:
         if new := [text for text in dict.fromkeys(texts) if text not in known]:
             known.update(zip(new, self._encode(new), strict=True))
         return np.array([known[text] for text in texts], np.float32)
-
-
-class FitScale:
-    """Turns cosines into fits: 0 for an average row of a table and 1 for the text itself.
-
-    Encoders differ widely in the cosine of unrelated texts (about 0.1 for MiniLM, 0.75 for E5), so no weight or
-    threshold could be given in cosines.
-    """
-
-    def __init__(self, table: StoredVectors) -> None:
-        self.table = table
-        self._average = table.of(np.linspace(0, len(table) - 1, min(len(table), _SAMPLE)).astype(np.int64)).mean(0)
-
-    def __call__(self, vectors: Vectors, query: Vectors) -> Vectors:
-        """`[rows, size]` and `[size]` to `[rows]`."""
-        usual = min(float(self._average @ query), 0.9)
-        return np.asarray((vectors @ query - usual) / (1 - usual), np.float32)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.linking.keys import lemma_key
-from tellapart.graphs.searching.fit import Asked, FitScale
+from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.modeling.english import join_sentences
 from tellapart.storage.arrays import Strings, save_strings
@@ -69,7 +69,7 @@ class Passages:
 
         self._index = bm25s.BM25.load(folder / _INDEX, mmap=True, show_progress=False)
         self._texts = Strings(folder, "passages")
-        self._fit = FitScale(StoredVectors(folder, "passages")) if by_meaning else None
+        self._vectors = StoredVectors(folder, "passages") if by_meaning else None
 
     def search(self, question: str, choices: Sequence[str], count: int) -> str:
         """One text for all the choices. The best passage stands last, since a long input loses its start."""
@@ -82,10 +82,10 @@ class Passages:
         """For each question and choice, the best passages on a line each, the very best first."""
         terms = iter(_terms([text for it, own in zip(questions, choices, strict=True) for text in (it, *own)]))
         meanings = None
-        if self._fit and asked:
+        if self._vectors and asked:
             queries = np.concatenate([it.question + _CHOICE_WEIGHT * it.choices for it in asked])
             queries /= np.linalg.norm(queries, axis=1, keepdims=True)
-            meanings = zip(queries, self._fit.table.nearest(queries, _CANDIDATES).rows, strict=True)
+            meanings = zip(queries, self._vectors.nearest(queries, _CANDIDATES).rows, strict=True)
         found = []
         for own in choices:
             in_question = next(terms)
@@ -103,9 +103,9 @@ class Passages:
 
     def _by_both(self, scores: NDArray[np.float32], query: Vectors, nearest: NDArray[np.int64]) -> NDArray[np.int64]:
         """What either search found, the best first."""
-        assert self._fit
+        assert self._vectors
         rows = np.union1d(_best(scores, _CANDIDATES), nearest)
-        words, fits = scores[rows], self._fit(self._fit.table.of(rows), query)
+        words, fits = scores[rows], self._vectors.fit(self._vectors.of(rows), query)
         order = np.argsort(-fits - _WORDS_WEIGHT * words / max(words.max(), 1e-6), kind="stable")
         return rows[order][((words > 0) | (fits >= _LEAST_FIT))[order]]
 

@@ -27,6 +27,7 @@ def retrieve_subgraphs(
     linked: Array,
     linked_offsets: Array,
     answer_counts: Array,
+    concept_counts: Array,
     seeds: Array,
     capacity: int,
     hops: int,
@@ -34,6 +35,7 @@ def retrieve_subgraphs(
 ) -> tuple[Array, Array, Array, Array, Array]:
     """One subgraph for each run of `linked` (its answer concepts, then its question concepts, none twice).
 
+    With `hops` 0 no bridges are looked for, and the run goes on with them after its `concept_counts` concepts.
     Returns the nodes, their types and their offsets, then rows of (head, tail, relation) and their offsets.
     """
     count, size = len(answer_counts), len(graph.upward)
@@ -45,7 +47,7 @@ def retrieve_subgraphs(
     for index in range(count):
         concepts = linked[linked_offsets[index] : linked_offsets[index + 1]]
         kept = concepts[:capacity].copy()
-        if 1 < len(concepts) < capacity:
+        if hops and 1 < len(concepts) < capacity:
             near = touched[: _mark_neighbours(graph, concepts, answer_counts[index], hops, flags, nearest, touched)]
             if hops == 3:
                 _mark_long_paths(graph, near, flags, nearest)
@@ -62,11 +64,11 @@ def retrieve_subgraphs(
         for position, node in enumerate(kept):
             nodes[start + position] = node
             types[start + position] = (
-                ANSWER if position < answer_counts[index] else QUESTION if position < len(concepts) else BRIDGE
+                ANSWER if position < answer_counts[index] else QUESTION if position < concept_counts[index] else BRIDGE
             )
             bound += graph.offsets[node + 1] - graph.upward[node]
         edges = _with_room(edges, 3 * (edge_offsets[index] + bound))
-        edge_offsets[index + 1] = collect_edges(graph, kept, place, edges, edge_offsets[index])
+        edge_offsets[index + 1] = _collect_edges(graph, kept, place, edges, edge_offsets[index])
     found = edges[: 3 * edge_offsets[-1]].reshape(-1, 3)
     return nodes[: node_offsets[-1]], types[: node_offsets[-1]], node_offsets, found, edge_offsets
 
@@ -156,7 +158,7 @@ def _scramble(seed: int, node: int) -> Any:
 
 
 @njit(cache=True, nogil=True)
-def collect_edges(graph: Adjacency, kept: Array, place: Array, edges: Array, count: int) -> int:
+def _collect_edges(graph: Adjacency, kept: Array, place: Array, edges: Array, count: int) -> int:
     """Append the edges among `kept`. Each is read at its end of lower degree, so no hub's list is."""
     for position, node in enumerate(kept):
         place[node] = position + 1

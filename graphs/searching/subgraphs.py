@@ -1,4 +1,4 @@
-"""Subgraphs of many choices at once, as flat arrays."""
+"""Subgraphs and shortest paths of many choices at once, through the compiled kernels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,7 @@ from numpy.typing import NDArray
 from tellapart.graphs.searching.fitting_paths import fitting_paths
 from tellapart.graphs.searching.path_kernels import retrieve_facts
 from tellapart.graphs.searching.settings import RetrievalSettings
-from tellapart.graphs.searching.subgraph_kernels import (
-    ANSWER,
-    BRIDGE,
-    QUESTION,
-    collect_edges,
-    retrieve_subgraphs,
-)
+from tellapart.graphs.searching.subgraph_kernels import retrieve_subgraphs
 from tellapart.graphs.walking import Edge, Walker
 
 
@@ -42,16 +36,23 @@ class SubgraphArrays:
 def find_subgraphs(walker: Walker, choices: Sequence[LinkedChoice], settings: RetrievalSettings) -> SubgraphArrays:
     # A concept that both name counts as the answer's.
     linked = [dict.fromkeys(chain(choice.answer, choice.question)) for choice in choices]
+    concept_counts, hops = np.array([*map(len, linked)], np.int64), settings.hops
+    capacity = settings.max_nodes - 1  # The model adds the central node.
     if settings.prune == "paths":
-        return _along_paths(walker, choices, [list(it)[: settings.max_nodes - 1] for it in linked], settings)
+        for choice, kept in zip(choices, linked, strict=True):
+            for path in fitting_paths(walker, choice.question, choice.answer, choice.relation_fits, hops, capacity):
+                nodes = dict.fromkeys(node for edge in path for node in (edge.head, edge.tail))
+                if len(kept.keys() | nodes) <= capacity:  # A whole path at a time, since half a path joins nothing.
+                    kept |= nodes
     return SubgraphArrays(
         *retrieve_subgraphs(
             walker._for_kernels,
             *_flat(linked),
             np.array([len(choice.answer) for choice in choices], np.int64),
+            concept_counts,
             np.array([choice.seed for choice in choices], np.uint64),
-            settings.max_nodes - 1,  # The model adds the central node.
-            settings.hops,
+            capacity,
+            0 if settings.prune == "paths" else hops,
             settings.prune == "random",
         )
     )
@@ -69,29 +70,3 @@ def shortest_paths(walker: Walker, choices: Sequence[LinkedChoice], longest: int
 def _flat(lists: Sequence[Collection[int]]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """The numbers, and where each list starts."""
     return np.fromiter(chain.from_iterable(lists), np.int32), np.cumsum([0, *map(len, lists)], dtype=np.int64)
-
-
-def _along_paths(
-    walker: Walker, choices: Sequence[LinkedChoice], linked: list[list[int]], settings: RetrievalSettings
-) -> SubgraphArrays:
-    """Bridges are kept a whole path at a time, since half a path joins nothing."""
-    graph = walker._for_kernels
-    capacity, place = settings.max_nodes - 1, np.zeros(len(graph.upward), np.int16)
-    nodes, types, edges = [], [], []
-    for choice, concepts in zip(choices, linked, strict=True):
-        kept = dict.fromkeys(concepts)
-        for path in fitting_paths(
-            walker, choice.question, choice.answer, choice.relation_fits, settings.hops, capacity
-        ):
-            if len(kept.keys() | path.nodes) <= capacity:
-                kept |= dict.fromkeys(path.nodes)
-        own = np.array(list(kept), np.int32)
-        found = np.empty(3 * (graph.offsets[own + 1] - graph.upward[own]).sum(), np.int16)
-        edges.append(found[: 3 * collect_edges(graph, own, place, found, 0)].reshape(-1, 3).copy())
-        nodes.append(own)
-        types += [ANSWER if it in choice.answer else QUESTION for it in concepts]
-        types += [BRIDGE] * (len(kept) - len(concepts))
-    node_offsets, edge_offsets = (np.cumsum([0, *map(len, parts)], dtype=np.int64) for parts in (nodes, edges))
-    return SubgraphArrays(
-        np.concatenate(nodes), np.array(types, np.int8), node_offsets, np.concatenate(edges), edge_offsets
-    )

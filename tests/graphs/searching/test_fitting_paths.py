@@ -9,6 +9,7 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.rows import make_rows
 from tellapart.graphs.searching import fitting_paths as module
 from tellapart.graphs.searching.fitting_paths import fitting_paths
+from tellapart.graphs.walking import Edge
 
 BY_PATHS = {"hops": 3, "prune": "paths", "facts": "paths", "max_path_length": 3, "max_triples": 1}
 
@@ -63,7 +64,7 @@ def test_with_room_for_all_they_are_the_simple_paths_of_networkx(tmp_path, longe
     for _ in range(20):
         linked = chance.sample(sorted(plain), 4)
         expected = [
-            ([start, *(it[1] for it in path)], [it[2] for it in path])
+            [Edge.of_step(node, step, other) for node, other, step in path]
             for start in linked[:2]
             for path in nx.all_simple_edge_paths(plain, start, linked[2:], longest)
             if not {it[1] for it in path[:-1]} & set(linked)
