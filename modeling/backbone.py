@@ -11,12 +11,13 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedMode
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from .pipeline_multiple_choice import PIPELINES
-from .saving import CARD, Origin, PrivateByDefault, copy_part, find_file
+from .saving import CARD, ORIGIN, Origin, PrivateByDefault, copy_part, find_file
 from .shared_question import attention_bias, pack, unpack, unpack_attention
 from .stock_calls import make_task_layers_the_head, tell_peft
 
 FORMAT_VERSION = 1
 _TOKENS_AT_A_TIME = 512
+_HELD_MODELS = ("recognizer", "generator")
 
 
 class BackboneConfig(PrivateByDefault, PreTrainedConfig):
@@ -98,14 +99,16 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
             self.config.auto_map = {"AutoModelForMultipleChoice": own} | (getattr(self.config, "auto_map", None) or {})
             self.config.custom_pipelines = PIPELINES
         if self.should_save_on_this_rank(args[0] if args else kwargs.get("is_main_process", True)):
-            for part in ("recognizer", "generator"):
+            for part in _HELD_MODELS:
                 copy_part(self._source, folder, part)
             self._origin.write(folder)
         super().save_pretrained(folder, *args, **kwargs)
 
-    def _upload_modified_files(self, working_dir: str, *args: Any, **kwargs: Any) -> Any:
+    def _upload_modified_files(self, working_dir: str, repo_id: str, files_timestamps: Any, **kwargs: Any) -> Any:
         self._origin.add_to_card(Path(working_dir) / CARD)  # Both stock ways to push have just written that card.
-        return super()._upload_modified_files(working_dir, *args, **kwargs)
+        for name in (ORIGIN, *_HELD_MODELS):  # They were written before the stock method looked at what was there.
+            files_timestamps.pop(name, None)
+        return super()._upload_modified_files(working_dir, repo_id, files_timestamps, **kwargs)
 
     def _trains_on(self, dataset: Path) -> None:
         """What is saved from now on keeps this dataset folder's settings and credit."""

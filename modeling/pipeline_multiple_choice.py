@@ -49,7 +49,7 @@ class MultipleChoicePipeline(Pipeline):
     def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> None:
         """The model, its processor and its own graph. A graph that was given in place of that is not saved."""
         self.model.save_pretrained(save_directory, **kwargs)
-        self.processor.save_pretrained(save_directory)
+        self.processor.save_pretrained(save_directory, **kwargs)
         if self._forward_params.get("graph") is None:
             copy_part(self.model._source, Path(save_directory), "graph")
 

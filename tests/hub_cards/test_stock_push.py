@@ -48,6 +48,15 @@ def test_a_push_is_private_and_keeps_the_licence_and_credit(way, hub, licensed, 
     assert not [name for name in repository.files if name.startswith("graph/")]
 
 
+def test_what_is_pushed_while_saving_answers_from_the_hub(hub, trained, world, tmp_path):
+    question = json.loads((world / "test.jsonl").read_text().splitlines()[0])
+    local = pipeline("multiple-choice", model=trained("cpace"), trust_remote_code=True)
+    local.save_pretrained(tmp_path / "saved", push_to_hub=True, repo_id=REPO)
+    assert not [name for name in hub.repositories["model", REPO].files if name.startswith("graph/")]
+    pushed = pipeline("multiple-choice", model=REPO, trust_remote_code=True, graph=world / "graph")
+    assert pushed(question)["probabilities"] == pytest.approx(local(question)["probabilities"])
+
+
 def test_only_an_explicit_wish_reaches_a_public_repository(hub, licensed):
     model = AutoModel.from_pretrained(licensed)
     model.push_to_hub(REPO, private=False)
