@@ -19,7 +19,7 @@ from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.questions.benchmarks import BENCHMARKS, read_benchmark
 from tellapart.data_builders.questions.identity import wording_of
 from tellapart.data_builders.questions.reader import read_quiz
-from tellapart.data_builders.questions.records import GENERATED_ID, Question, question_digest
+from tellapart.data_builders.questions.records import GENERATED_ID, Question
 from tellapart.data_builders.questions.summary import log_summary
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.data_builders.rows import row_batches
@@ -27,7 +27,7 @@ from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.modeling.english import join_sentences
-from tellapart.storage.digests import digest_value
+from tellapart.storage.digests import digest_value, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import DatasetOrigin, ModelSummary, QuestionSource
 from tellapart.storage.progress import progress

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tellapart.data_builders.questions.identity import shuffled
-from tellapart.data_builders.questions.records import normalise_text, question_digest, share_most_choices
+from tellapart.data_builders.questions.records import share_most_choices
 from tellapart.data_builders.row_schema import SCHEMA, checked_rows
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.hub_cards.cards import write_card
-from tellapart.storage.digests import digest_file, digest_value
+from tellapart.storage.digests import digest_file, digest_value, normalise_text, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import (
     check_whole,

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellapart.data_builders.questions.records import Question, question_digest
+from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.retrieval.facts import LinkedQuestion, find_facts
 from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
 from tellapart.data_builders.row_schema import SCHEMA
@@ -21,6 +21,7 @@ from tellapart.graphs.linking.links import Mention, nodes_of
 from tellapart.graphs.searching.fitting_paths import RelationFit
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
+from tellapart.storage.digests import question_digest
 
 Recognize = Callable[[Sequence[Question]], list[list[str]]]
 

@@ -65,7 +65,8 @@ def load_model_class(reference: str, kind: ModelKind) -> Any:
     shim = _run(_SHIM, _SHIM_SOURCE.format(module=path.stem, name=name, kind=kind.name), f"{_SHIM}.py")
     model = shim.CustomModel
     model.own_modules = (module, shim)
-    model._auto_class = model.config_class._auto_class = None  # Stock saving looks for siblings beside the file.
+    # Stock saving looks for siblings beside the file.
+    model._auto_class = model.config_class._auto_class = None  # noqa: SLF001
     return model
 
 

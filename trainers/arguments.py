@@ -76,7 +76,7 @@ class TellapartArguments(TrainingArguments):
         self._n_gpu = min(self.n_gpu, 1)
 
     @classmethod
-    def _of(cls, args: TrainingArguments) -> "TellapartArguments":
+    def from_stock(cls, args: TrainingArguments) -> "TellapartArguments":
         """Stock arguments have one learning rate, which then holds for the new layers too."""
         if isinstance(args, cls):
             return args

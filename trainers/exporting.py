@@ -15,7 +15,6 @@ from typing import Any
 from transformers import PreTrainedModel, Trainer
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.questions.records import question_digest
 from tellapart.graphs.editing.record import read_corrections
 from tellapart.hub_cards.cards import write_card
 from tellapart.hub_cards.model_code import shipped_code
@@ -23,6 +22,7 @@ from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_dig
 from tellapart.modeling import pipeline_multiple_choice, saving
 from tellapart.modeling.kinds import kind_of, source_of
 from tellapart.modeling.saving import ORIGIN
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.file_checks import is_inside
 from tellapart.storage.folders import (

@@ -34,7 +34,8 @@ def new_model(task: Task, start: ModelFolder | None) -> LoadedModel:
     sizes = {"node_vector_size": vectors.size} if vectors else {}
     with _naming_the_backbone(recipe):
         made = _from_trained(task, model_class, start) if start else _from_backbone(task, model_class, sizes)
-    made.model._origin = Origin(task.dataset.manifest.as_json())  # So that its checkpoints retrieve as it does.
+    # So that its checkpoints retrieve as it does.
+    made.model._origin = Origin(task.dataset.manifest.as_json())  # noqa: SLF001
     made.processor.limit_to(made.model.token_limit)
     if vectors:
         made.processor.open_node_vectors(task.dataset.graph.folder / NODE_TABLE)
@@ -74,7 +75,7 @@ def fitting_length(lengths: Sequence[int], least: int) -> int:
 
 def check_backbone(recipe: Recipe) -> None:
     with _naming_the_backbone(recipe):
-        recipe.kind.model._check_backbone(recipe.run.backbone)
+        recipe.kind.model._check_backbone(recipe.run.backbone)  # noqa: SLF001
         AutoTokenizer.from_pretrained(recipe.run.backbone)
 
 

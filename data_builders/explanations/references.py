@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields, source_name
 from tellapart.data_builders.questions.reader import question_from_dict, read_questions
-from tellapart.data_builders.questions.records import Question, normalise_text, question_digest, share_most_choices
+from tellapart.data_builders.questions.records import Question, share_most_choices
 from tellapart.modeling.english import join_sentences
+from tellapart.storage.digests import normalise_text, question_digest
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.reader import TableOptions, read_table
 

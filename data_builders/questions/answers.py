@@ -9,7 +9,8 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer
-from tellapart.data_builders.questions.records import NO_LABEL, normalise_text
+from tellapart.data_builders.questions.records import NO_LABEL
+from tellapart.storage.digests import normalise_text
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import excerpt
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.questions.reader import made_id, question_from_dict
-from tellapart.data_builders.questions.records import Question, question_digest
+from tellapart.data_builders.questions.records import Question
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, parse_literal
 from tellapart.storage.tables.columns import Schema

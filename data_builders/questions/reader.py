@@ -21,8 +21,8 @@ from tellapart.data_builders.questions.layouts import (
     question_schema,
     read_drafts,
 )
-from tellapart.data_builders.questions.records import NO_LABEL, Question, question_digest
-from tellapart.storage.digests import digest_value
+from tellapart.data_builders.questions.records import NO_LABEL, Question
+from tellapart.storage.digests import digest_value, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import MAX_CHOICES, MIN_CHOICES
 from tellapart.storage.tables.cells import Row, excerpt

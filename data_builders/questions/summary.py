@@ -8,7 +8,8 @@ from string import ascii_uppercase
 from tellapart.data_builders.questions.answers import ANSWER_FORMATS
 from tellapart.data_builders.questions.drafts import without_entities
 from tellapart.data_builders.questions.reader import Quiz
-from tellapart.data_builders.questions.records import NO_LABEL, normalise_text, question_digest
+from tellapart.data_builders.questions.records import NO_LABEL
+from tellapart.storage.digests import normalise_text, question_digest
 from tellapart.storage.tables.cells import excerpt
 
 logger = logging.getLogger(__name__)

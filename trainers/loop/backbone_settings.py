@@ -78,7 +78,7 @@ def saving_cpu_time(model: Any, max_length: int | None) -> Iterator[None]:
                 layer.forward = _converting_once(layer)  # type: ignore[method-assign]
                 undo.callback(delattr, layer, "forward")
         # The fused kernel takes a fifth of a step to go backward.
-        if backbone.config._attn_implementation == "sdpa" and max_length and max_length <= _SHORT_INPUT:
+        if backbone.config._attn_implementation == "sdpa" and max_length and max_length <= _SHORT_INPUT:  # noqa: SLF001
             backbone.set_attn_implementation("eager")
             undo.callback(backbone.set_attn_implementation, "sdpa")
         yield

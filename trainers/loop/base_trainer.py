@@ -50,7 +50,7 @@ class TellapartTrainer(PatchedTrainer):
         dataset_folder: str | Path | None = None,
         **kwargs: Any,
     ) -> None:
-        args = TellapartArguments._of(args)
+        args = TellapartArguments.from_stock(args)
         refuse_unusable(vars(args), self.limits)
         self.dataset_folder = dataset_folder
         prepare_backbone(model, args)

@@ -48,7 +48,7 @@ class ChoiceTrainer(TellapartTrainer):
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         if self.dataset_folder:
             refuse_undoing_edits(getattr(model, "_source", None), dataset := DatasetFolder(self.dataset_folder))
-            cast(Any, model)._trains_on(dataset.path)
+            cast(Any, model)._trains_on(dataset.path)  # noqa: SLF001
         self._loss_and_chance = torch.zeros(2, device=self.args.device)
         self._warned_of_chance = False
         self._right_choices: list[list[int]] = []

@@ -15,7 +15,7 @@ from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder
 from tellapart.data_builders.paths.rows import PATH_SCHEMA, Labelled, RowWriter, label_questions, labelled_row
 from tellapart.data_builders.paths.sampling import PathSampler, held_out_topics
 from tellapart.data_builders.questions.open_questions import OpenQuestion
-from tellapart.data_builders.questions.records import GENERATED_ID, question_digest
+from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.data_builders.quiz.lexicon import Lexicon
 from tellapart.data_builders.quiz.near_words import add_near_words
 from tellapart.data_builders.quiz.writer import QuestionWriter
@@ -27,6 +27,7 @@ from tellapart.graphs.encoder import load_encoder
 from tellapart.graphs.linking.negation import Denials
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.progress import progress
 from tellapart.trainers.arguments import Only

@@ -10,10 +10,11 @@ from datasets import Dataset
 from tellapart.data_builders.dataset_folder import DatasetFolder, EvaluationQuestions, as_dataset, column, table_of
 from tellapart.data_builders.explanations.concept_data import MarkedText, mark_concepts, read_concept_data
 from tellapart.data_builders.explanations.public_sets import source_name
-from tellapart.data_builders.questions.records import Question, question_digest
+from tellapart.data_builders.questions.records import Question
 from tellapart.evaluation.stage_scores import concept_accuracy
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.recognition import recognize_concepts
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import OWN_CONCEPTS
 from tellapart.trainers.recipes.recipe import Recipe
