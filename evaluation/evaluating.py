@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -18,7 +18,6 @@ from tellapart.evaluation.controls import controls_for, sibling_rule, verdict
 from tellapart.evaluation.explanation_scores import Simulator, explanation_read_by, load_simulator, measure_explanations
 from tellapart.evaluation.metrics import accuracy_of, overlap_scores
 from tellapart.evaluation.open_scores import score_open
-from tellapart.evaluation.overlap import trained_on
 from tellapart.evaluation.result_files import write_leaderboard, write_results
 from tellapart.evaluation.slices import score_slices
 from tellapart.evaluation.stage_scores import score_generator, score_stage
@@ -36,13 +35,7 @@ from tellapart.storage.tables.reader import TableOptions
 
 logger = logging.getLogger(__name__)
 
-
-class _Scored(NamedTuple):
-    """Probabilities for the true rows, and for those of each control. Then the measures of any explanations read."""
-
-    true: list[Scores]
-    corrupted: dict[Control, list[Scores]]
-    explanations: dict[str, Any] | None = None
+_Scored = dict[Control, list[Scores]]
 
 
 def evaluate(
@@ -87,12 +80,9 @@ def evaluate(
             raise InputError("--controls and --leaderboard need questions with choices. Give a dataset folder.")
         questions, folders = read_open_questions(dataset, options), [ModelFolder(it, trust_remote_code) for it in names]
         answerer = open_answerer(folders)
-        seen = trained_on(folders[0], [it.question for it in questions], which="given")
-        return {
-            "model": str(names[0]),
-            "overlap": sum(seen),
-            **score_open(answerer, questions, batch_size, results, seen),
-        }
+        seen = _seen(folders[0], [it.question for it in questions], (), "given")
+        scores = score_open(answerer, questions, batch_size, results, seen)
+        return {"model": str(names[0]), "overlap": sum(seen), **scores}
     if any(map(is_sweep, names)):
         if controls or results or leaderboard:
             raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
@@ -105,7 +95,7 @@ def evaluate(
             "FILE, or give --split train."
         )
     digests, rows = row_digests(stored), table_of(stored).to_pylist()
-    seen_by = partial(trained_on, questions=[row["question"] for row in rows], digests=digests, which=f"of {split}")
+    seen_by = partial(_seen, questions=[row["question"] for row in rows], digests=digests, which=f"of {split}")
     for folder in folders:
         for feeder in (folder, folder.part("recognizer"), folder.part("generator")):
             if feeder and not feeder.kind.picks_choice and split != "train":
@@ -133,42 +123,40 @@ def evaluate(
     labels = list(map(right_choices, counted))
     controls = controls and any(labels)
 
-    def summary_of(scores: _Scored) -> dict[str, Any]:
-        keys = (list(map(right_choices, it)) for it in (rows, clean))
-        return _summary(scores, counted, baselines) | overlap_scores(predictions_of(scores.true), *keys)
-
     if any(folder.manifest.oracle == "reference_explanation" for folder in folders):
         warn_of_blank_references([row["reference_explanation"] for row in rows], split)
 
-    # bf16 acts on any device, so that a model can be scored in the precision that it trained in.
-    with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
-        scored = [_score(folder, data, rows, controls, batch_size, reader, bf16) for folder in folders]
     baselines: dict[str, float] = {}
     if controls and split != "train" and "train" in data.stored_splits:
         train = table_of(data.split("train")).select(["choices", "label"]).to_pylist()
         baselines["sibling_rule"] = accuracy_of(sibling_rule(train, rows), labels)["accuracy"]
-    reports = [
-        _about(folder, data, split, sum(own)) | summary_of(scores)
-        for folder, own, scores in zip(folders, seen_by_each, scored, strict=True)
-    ]
-    together = _Scored(
-        ensemble([scores.true for scores in scored]),
-        {name: ensemble([scores.corrupted[name] for scores in scored]) for name in _shared_controls(scored)},
-    )
+
+    def summary_of(scores: _Scored, measures: dict[str, Any]) -> dict[str, Any]:
+        keys = (list(map(right_choices, it)) for it in (rows, clean))
+        return _summary(scores, counted, baselines) | measures | overlap_scores(predictions_of(scores["none"]), *keys)
+
+    reports, scored = [], list[_Scored]()
+    for folder, own_seen in zip(folders, seen_by_each, strict=True):
+        # bf16 acts on any device, so that a model can be scored in the precision that it trained in.
+        with torch.autocast(processes().device.type, torch.bfloat16, enabled=bf16):
+            own_scores, measures = _score(folder, data, rows, controls, batch_size, reader, bf16)
+        reports.append(_about(folder, data, split, sum(own_seen)) | summary_of(own_scores, measures))
+        scored.append(own_scores)
+    together = {name: ensemble([it[name] for it in scored]) for name in scored[0] if all(name in it for it in scored)}
     if processes().is_main_process:
         if results:
-            write_results(Path(results), rows, together.true)
+            write_results(Path(results), rows, together["none"])
         if leaderboard:
-            write_leaderboard(Path(leaderboard), [row["id"] for row in rows], predictions_of(together.true))
+            write_leaderboard(Path(leaderboard), [row["id"] for row in rows], predictions_of(together["none"]))
     if len(folders) == 1:
         return reports[0]
-    named = [(folder.name, predictions_of(scores.true)) for folder, scores in zip(folders, scored, strict=True)]
+    named = [(folder.name, predictions_of(it["none"])) for folder, it in zip(folders, scored, strict=True)]
     comparisons = [
         {"first": first, "second": second, **paired_test(its, theirs, labels)}
         for (first, its), (second, theirs) in combinations(named, 2)
         if any(labels)
     ]
-    summary = {"overlap": sum(seen)} | summary_of(together)
+    summary = {"overlap": sum(seen)} | summary_of(together, {})
     if oracles := [report["oracle"] for report in reports if "oracle" in report]:
         summary["oracle"] = oracles[0]
     return {"model": "ensemble", "split": split, **summary, "models": reports, "comparisons": comparisons}
@@ -186,18 +174,24 @@ def _score(
     batch_size: int,
     simulator: Simulator | None,
     bf16: bool,
-) -> _Scored:
-    answerer, measures = answerer_for(folder, data.graph if "graph" in data.parts else None), None
+) -> tuple[_Scored, dict[str, Any]]:
+    """The probabilities, and the measures of any explanations that the model read."""
+    answerer, measures = answerer_for(folder, data.graph if "graph" in data.parts else None), {}
     if bf16:
         switch_to_bf16(answerer.loaded.model)
     rows = answerer.adapted(rows, data)
     if read := explanation_read_by(folder):
         explained: list[Any] = [row for row in rows if dict(row)[read]]
         graph = answerer.graph if answerer.has_graph else None
-        measures = measure_explanations([row[read] for row in explained], explained, graph, simulator)
+        measures["explanations"] = measure_explanations([row[read] for row in explained], explained, graph, simulator)
     wanted = controls_for(folder.manifest.knowledge or (), answerer.has_graph, len(rows))
-    scores = answerer.score(rows, wanted if controls else wanted[:1], batch_size)
-    return _Scored(scores.pop("none"), scores, measures)
+    return answerer.score(rows, wanted if controls else ["none"], batch_size), measures
+
+
+def _seen(folder: ModelFolder, questions: Sequence[str], digests: Sequence[str], which: str) -> list[bool]:
+    if any(seen := folder.trained_on(questions, digests)):
+        logger.warning(f"{folder.name} trained on {sum(seen):,} of the {len(seen):,} questions {which}.")
+    return seen
 
 
 def _about(folder: ModelFolder, data: DatasetFolder, split: str, overlap: int) -> dict[str, Any]:
@@ -208,18 +202,11 @@ def _about(folder: ModelFolder, data: DatasetFolder, split: str, overlap: int) -
 
 
 def _summary(scored: _Scored, rows: list[Row], baselines: dict[str, float]) -> dict[str, Any]:
-    labels, predictions = list(map(right_choices, rows)), predictions_of(scored.true)
-    summary = accuracy_of(predictions, labels)
-    summary |= {"calibration_error": calibration_error(scored.true, labels), "slices": score_slices(rows, predictions)}
-    if scored.explanations:
-        summary["explanations"] = scored.explanations
-    if scored.corrupted:
-        corrupted = {name: predictions_of(probabilities) for name, probabilities in scored.corrupted.items()}
-        controls = {str(name): accuracy_of(it, labels)["accuracy"] for name, it in corrupted.items()} | baselines
-        against_no_edges = paired_test(predictions, corrupted["no_edges"], labels)
+    labels, picks = list(map(right_choices, rows)), {name: predictions_of(it) for name, it in scored.items()}
+    summary = accuracy_of(true := picks.pop("none"), labels)
+    summary |= {"calibration_error": calibration_error(scored["none"], labels), "slices": score_slices(rows, true)}
+    if picks:
+        controls = {str(name): accuracy_of(it, labels)["accuracy"] for name, it in picks.items()} | baselines
+        against_no_edges = paired_test(true, picks["no_edges"], labels)
         summary |= {"controls": controls, "verdict": verdict(summary["accuracy"], controls, against_no_edges)}
     return summary
-
-
-def _shared_controls(scored: Sequence[_Scored]) -> list[Control]:
-    return [name for name in scored[0].corrupted if all(name in scores.corrupted for scores in scored)]

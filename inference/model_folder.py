@@ -13,7 +13,7 @@ from tellapart.data_builders.questions.identity import QuestionSet
 from tellapart.hub_cards.model_code import load_model_class
 from tellapart.modeling.kinds import KINDS
 from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS
-from tellapart.storage.digests import digest_file, digest_files
+from tellapart.storage.digests import digest_file, digest_files, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_whole, folder_kind, read_json, read_manifest
 from tellapart.storage.hub import locate_folder
@@ -83,6 +83,11 @@ class ModelFolder:
                 f"{self.name} was written by save_pretrained, so the questions that it trained on are not known. Give "
                 "the model, its training rows and their dataset_folder to a ChoiceTrainer, and call its save_model."
             )
+
+    def trained_on(self, questions: Iterable[str], digests: Iterable[str] = ()) -> list[bool]:
+        """A model that takes open questions knows them by their text, and any other by their `digests`."""
+        known_as = (question_digest(it, ()) for it in questions) if self.kind.follows_paths else digests
+        return [digest in self.trained_questions for digest in known_as]
 
     def count_seen(self, digests: Iterable[str]) -> int:
         return sum(digest in self.trained_questions for digest in digests)

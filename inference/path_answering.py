@@ -198,7 +198,8 @@ def _lead(probabilities: Scores, answer: int) -> float:
 def _followed(ranking: Ranking, verdict: _Verdict) -> Followed:
     """A path that is little more than a guess is no reason."""
     walks = [it.walk for it in verdict.source.paths] if verdict.source and not verdict.doubtful else []
-    return Followed([Route(int(node), it.steps) for it in walks for node in it.topic], ranking.denied > 0.5)
+    routes = [Route(int(node), it.steps) for it in walks for node in it.topic]
+    return Followed(routes, ranking.denied > 0.5, ranking.topics)
 
 
 def _guessed(ranking: Ranking, verdict: _Verdict, prediction: int) -> list[Doubt]:

@@ -12,13 +12,12 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking_files import linked_as_trained
 from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.inference.base_answerer import as_trained
 from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.recognition import StoredRecognizer
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import folder_kind
 
 logger = logging.getLogger(__name__)
 
@@ -27,15 +26,12 @@ _SETTINGS_OF_COLUMNS = {"rank_facts": {"triples", "explanation"}, "choice_passag
 
 
 class RowPreparer:
-    """`graph` stands in for the model's own."""
-
     def __init__(self, model: ModelFolder, graph: KnowledgeGraph | None, device: torch.device) -> None:
         self._model, self._device = model, device
         self._settings = RetrievalSettings.stored(model.manifest.dataset.build)
         self._reads = set(model.manifest.knowledge or ())
         self._recognizer = StoredRecognizer(model, device) if model.part("recognizer") else None
-        own = model.path / "graph"
-        self.graph = self._as_trained(graph) if graph else KnowledgeGraph(own) if folder_kind(own) else None
+        self.graph = graph
         if self.graph and not model.manifest.dataset.build:  # Its rows are not known, so `build`'s defaults hold.
             self._settings = RetrievalSettings().for_graph(self.graph.manifest)
         self.ties_facts = self._settings.rank_facts == "fit"
@@ -66,7 +62,7 @@ class RowPreparer:
             )
         if own.build and "graph" in dataset.parts and not own.graph.linker.works_as(theirs.graph.linker):
             logger.info(f"{dataset.name} was not linked as this model's training data was, so it is linked again.")
-            questions, graph = [question_of(row) for row in rows], self._as_trained(dataset.graph)
+            questions, graph = [question_of(row) for row in rows], as_trained(dataset.graph, self._model)
             fresh = make_rows(questions, graph, dataset.settings, self._recognizer).to_pylist()
             return self.explained([row | new for row, new in zip(rows, fresh, strict=True)])
         makers = {"recognizer": (own.recognizer, theirs.recognizer), "generator": (own.generator, theirs.generator)}
@@ -86,10 +82,6 @@ class RowPreparer:
             for position, new in enumerate(fresh):
                 rows[position] |= {"concepts": new["concepts"], "triples": new["triples"], "facts": new["facts"]}
         return self.explained(rows) if "explanation" in remade else rows
-
-    def _as_trained(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        origin = self._model.manifest.dataset
-        return linked_as_trained(graph, origin.graph.linker, self._model.path / "graph") if origin.build else graph
 
     def _retrieved(self, questions: Sequence[Question]) -> list[Row]:
         if self.graph is None:

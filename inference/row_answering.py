@@ -99,9 +99,7 @@ class RowAnswerer(BaseAnswerer):
         with warnings.catch_warnings():  # A typed question may well have no fact that fits it.
             warnings.filterwarnings("ignore", ".*`(facts|triples|passages)`", EmptyColumnWarning)
             probabilities = probabilities_of(self.loaded, rows, batch_size)
-        # The code that the first release stored cannot measure a row.
-        is_cut = processor.truncated > already and hasattr(processor, "whole_lengths")
-        lengths = processor.whole_lengths(rows) if is_cut else [0] * len(rows)
+        lengths = processor.whole_lengths(rows) if processor.truncated > already else [0] * len(rows)
         for question, row, scores, length in zip(questions, rows, probabilities, lengths, strict=True):
             (pick,) = predictions_of([scores])
             result = choice_result(

@@ -8,7 +8,6 @@ import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of, take_rows
 from tellapart.data_builders.right_choices import right_choices
-from tellapart.evaluation.overlap import trained_on
 from tellapart.evaluation.stage_scores import NoTargetsError, score_stage
 from tellapart.inference.answering import answerer_for
 from tellapart.inference.batching import from_main_process, processes
@@ -42,7 +41,7 @@ def _answers(model: ModelFolder, dataset: DatasetFolder) -> dict[str, Any]:
     answerer, answers = answerer_for(model), {}
     for split in dataset.evaluation_splits:
         digests = row_digests(whole := dataset.split(split))
-        seen = set(compress(digests, trained_on(model, column(whole, "question"), digests)))
+        seen = set(compress(digests, model.trained_on(column(whole, "question"), digests)))
         kept = dataset.unseen(split, seen)
         kept = take_rows(kept, [label >= 0 for label in column(kept, "label")])
         if rows := table_of(kept).to_pylist():

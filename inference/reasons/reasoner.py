@@ -28,10 +28,11 @@ class Reason(TypedDict):
 
 
 class Followed(NamedTuple):
-    """How a path model read a question: the routes that it took, and whether it heard a "not"."""
+    """How a path model read a question: its topics, the routes that it took, and whether it heard a "not"."""
 
     routes: Sequence[Route]
     denies: bool
+    topics: Sequence[Topic]
 
 
 class Reasoner:
@@ -67,14 +68,14 @@ class Reasoner:
         return [doubt] if (doubt := self._case(question, picked, followed, meaning=False).doubt()) else []
 
     def _case(self, question: Question, right: Sequence[int], followed: Followed | None, meaning: bool = True) -> Case:
-        asking, topics = Asking(question.question), self._topics(question, meaning)
+        asking, topics = Asking(question.question), self._topics(question, meaning, followed)
         routes = [it for it in followed.routes if it.topic in topics] if followed else []
         asking.denies |= bool(followed and followed.denies)
         texts = self._graph.linker.spelt_out(question.choices, f"{question.context}\n{question.question}")
         finder = TieFinder(self._walker, asking, topics, routes)
         return Case(self._graph, asking, topics, finder, [self._nodes(text) for text in texts], right)
 
-    def _topics(self, question: Question, meaning: bool) -> dict[int, Topic]:
+    def _topics(self, question: Question, meaning: bool, followed: Followed | None) -> dict[int, Topic]:
         """Each node that the question names, scored by how sure the link is and how much its words say."""
         own, in_passage = self._graph.linker.find([question.question, question.context], meaning=meaning)
         found = [
@@ -83,7 +84,8 @@ class Reasoner:
             for link in links
             if (score := weight * link.score * min(information(link.span) / _TELLING, 1.0))
         ]
-        found += [(node, topic) for topic in find_topics(self._graph, [question.question])[0] for node in topic.nodes]
+        topics = followed.topics if followed else find_topics(self._graph, [question.question])[0]
+        found += [(node, topic) for topic in topics for node in topic.nodes]
         return dict(sorted(found, key=lambda pair: pair[1].score))
 
     def _nodes_named(self, choice: str) -> Sequence[int]:

@@ -107,21 +107,16 @@ def _arrows(roles: Mapping[Triple, str], places: Mapping[str, Point], is_across:
 
 def _curve(start: Point, end: Point, earlier: int, is_across: bool, width: int) -> list[Point]:
     """The four points of a Bézier curve from one box's side to another's. Parallel facts bow apart."""
-    (x1, y1), (x2, y2), bow = start, end, 26 * ((earlier + 1) // 2) * (-1) ** earlier
-    half_x, half_y = width / 2, _BOX_HEIGHT / 2
-    if is_across and x1 == x2:  # Within a layer, it goes round the outside.
-        side, out = (-1 if x1 == 0 else 1), half_x + 70 + 30 * earlier
-        y1, y2 = (y1 - 10, y2 + 10) if y1 == y2 else (y1, y2)
-        return [(x1 + side * half_x, y1), (x1 + side * out, y1), (x2 + side * out, y2), (x2 + side * half_x, y2)]
-    if is_across:
-        side, middle = (1 if x2 > x1 else -1), (x1 + x2) / 2
-        return [(x1 + side * half_x, y1), (middle, y1 + bow), (middle, y2 + bow), (x2 - side * half_x, y2)]
-    if y1 == y2:
-        side, out = (-1 if y1 == 0 else 1), half_y + 36 + 20 * earlier
-        x1, x2 = (x1 - 20, x2 + 20) if x1 == x2 else (x1, x2)
-        return [(x1, y1 + side * half_y), (x1, y1 + side * out), (x2, y2 + side * out), (x2, y2 + side * half_y)]
-    side, middle = (1 if y2 > y1 else -1), (y1 + y2) / 2
-    return [(x1, y1 + side * half_y), (x1 + 3 * bow, middle), (x2 + 3 * bow, middle), (x2, y2 - side * half_y)]
+    turn, half, reach, spread = (1, width / 2, 70, 1) if is_across else (-1, _BOX_HEIGHT / 2, 36, 3)
+    (x1, y1), (x2, y2) = start[::turn], end[::turn]  # As if the layers ran across.
+    if x1 == x2:  # Within a layer, it goes round the outside.
+        side, out = (-1 if x1 == 0 else 1), half + reach + 25 * earlier
+        y1, y2 = (y1 - 12, y2 + 12) if y1 == y2 else (y1, y2)
+        points = [(x1 + side * half, y1), (x1 + side * out, y1), (x2 + side * out, y2), (x2 + side * half, y2)]
+    else:
+        side, middle, bow = (1 if x2 > x1 else -1), (x1 + x2) / 2, 26 * spread * ((earlier + 1) // 2) * (-1) ** earlier
+        points = [(x1 + side * half, y1), (middle, y1 + bow), (middle, y2 + bow), (x2 - side * half, y2)]
+    return points if is_across else [(y, x) for x, y in points]
 
 
 def _along(curve: Sequence[Point], t: float) -> Point:

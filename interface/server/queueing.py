@@ -4,9 +4,9 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from tellapart.data_builders.questions.records import Question
 from tellapart.server import limits
@@ -22,65 +22,53 @@ class Busy(Exception):
     """The queue is full."""
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     """A question with its options, or with none, a function to call."""
 
     work: Any
     options: Options | None
-    future: Future[Any] = field(default_factory=Future)
+    future: Future[Any]
 
 
 class ModelQueue:
     def __init__(self, answer: Callable[[Sequence[Question], Options], Sequence[dict[str, Any]]]) -> None:
-        self._answer, self._jobs, self._changed, self._closed = answer, deque[_Job](), threading.Condition(), False
-        self._thread = threading.Thread(target=self._work, name="tellapart-model", daemon=True)
-        self._thread.start()
+        self._answer, self._jobs, self._lock = answer, deque[_Job](), threading.Lock()
+        self._worker = ThreadPoolExecutor(1, "tellapart-model")
 
     def __len__(self) -> int:
         return len(self._jobs)
 
     def ask(self, asked: Sequence[tuple[Question, Options]]) -> list[Future[dict[str, Any]]]:
         """Queue all of them, or none."""
-        return self._admit([_Job(*pair) for pair in asked])
+        return self._admit([_Job(*pair, Future()) for pair in asked])
 
     async def call(self, function: Callable[[], Result]) -> Result:
-        return await asyncio.wrap_future(self._admit([_Job(function, None)])[0])
+        return await asyncio.wrap_future(self._admit([_Job(function, None, Future())])[0])
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            while self._jobs:
-                self._jobs.pop().future.cancel()
-            self._changed.notify()
-        self._thread.join()
+        self._worker.shutdown(cancel_futures=True)
+        while self._jobs:
+            self._jobs.pop().future.cancel()
 
     def _admit(self, jobs: list[_Job]) -> list[Future[Any]]:
-        with self._changed:
-            if self._closed or len(self._jobs) + len(jobs) > limits.QUESTIONS_WAITING:
+        with self._lock:
+            if len(self._jobs) + len(jobs) > limits.QUESTIONS_WAITING:
                 raise Busy(f"The server is busy: {len(self._jobs):,} questions are waiting. Try again in a moment.")
             self._jobs += jobs
-            self._changed.notify()
+        for _ in jobs:  # A turn for each, in case none can share a batch.
+            self._worker.submit(self._take_turn)
         return [job.future for job in jobs]
 
-    def _work(self) -> None:
-        while batch := self._next_batch():
-            if wanted := [job for job in batch if job.future.set_running_or_notify_cancel()]:
-                self._run(wanted)
-
-    def _next_batch(self) -> list[_Job]:
-        """The job that has waited longest, and those that can go with it."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._jobs or self._closed)
-            if self._closed:
-                return []
-            options, batch, others = self._jobs[0].options, list[_Job](), list[_Job]()
+    def _take_turn(self) -> None:
+        """Run the job that has waited longest, and those that can go with it."""
+        with self._lock:
+            options = self._jobs[0].options if self._jobs else None
             most = 1 if options is None else _BATCH_WITH_EVIDENCE if any(options) else _BATCH
-            while self._jobs and len(batch) < most:
-                job = self._jobs.popleft()
-                (batch if job.options == options else others).append(job)
-            self._jobs.extendleft(reversed(others))
-            return batch
+            batch = list(islice((job for job in self._jobs if job.options == options), most))
+            for job in batch:
+                self._jobs.remove(job)
+        if wanted := [job for job in batch if job.future.set_running_or_notify_cancel()]:
+            self._run(wanted)
 
     def _run(self, batch: list[_Job]) -> None:
         options = batch[0].options

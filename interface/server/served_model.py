@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.quiz.quizzing import QuizWriter
-from tellapart.evaluation.overlap import trained_on
 from tellapart.graphs.opening import GraphLike
 from tellapart.inference.answering import answerer_for
 from tellapart.inference.base_answerer import NEEDS_LEARN
@@ -52,7 +51,7 @@ class ServedModel:
         if not self._folder.is_whole:  # `save_pretrained` keeps no list of them.
             return [False] * len(questions)
         digests = [question_digest(it.question, it.choices, it.context_digest) for it in questions]
-        return trained_on(self._folder, [it.question for it in questions], digests)
+        return self._folder.trained_on([it.question for it in questions], digests)
 
     def check(self, question: Question) -> Question:
         if not question.choices and not self.takes_open:

@@ -21,5 +21,5 @@ def release(tmp_path_factory):
 def test_stored_folders_give_their_recorded_outputs(release, name, monkeypatch):
     folder, recorded = release
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("tellapart.inference.answering.LEAST_EFFECT", 1e-4)  # Weaker facts were listed then.
+    monkeypatch.setattr("tellapart.inference.row_answering.LEAST_EFFECT", 1e-4)  # Weaker facts were listed then.
     assert_holds(OBSERVATIONS[name](), recorded[name], name)

@@ -26,7 +26,7 @@ for path in ("dcrn", "reader", "custom", "cpace", "cpace/recognizer", "cpace/gen
     output = model.generate(**inputs) if "generator" in path else model(**inputs)
     seen[path] = getattr(output, "span_probabilities", getattr(output, "logits", output)).tolist()
 if importlib.util.find_spec("tellapart.inference"):  # The first release listed weaker facts.
-    importlib.import_module("tellapart.inference.answering").LEAST_EFFECT = 1e-4
+    importlib.import_module("tellapart.inference.row_answering").LEAST_EFFECT = 1e-4
 for path in ("dcrn", "reader", "custom", "cpace"):
     qa = pipeline("multiple-choice", model=path, trust_remote_code=True)
     assert type(qa).__module__.startswith("transformers_modules.")
