@@ -75,7 +75,7 @@ def evaluate(
     if simulator and (open or any(map(is_sweep, names)) or not any(_explains(ModelFolder(it)) for it in names)):
         raise InputError("--simulator measures explanations. Give a generator, or a model that reads explanations.")
     is_file = isinstance(dataset, str | Path) and Path(dataset).is_file()
-    if open or (is_file and ModelFolder(names[0]).kind.follows_paths):
+    if open or (is_file and ModelFolder(names[0]).kind.takes_open):
         if controls or leaderboard:
             raise InputError("--controls and --leaderboard need questions with choices. Give a dataset folder.")
         questions, folders = read_open_questions(dataset, options), [ModelFolder(it, trust_remote_code) for it in names]

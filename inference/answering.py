@@ -102,7 +102,7 @@ def answerer_for(
 def open_answerer(folders: Sequence[ModelFolder], graph: GraphLike | None = None) -> BaseAnswerer:
     if folders[1:]:
         raise InputError("Open questions take one model, not an ensemble. Give one.")
-    if not folders[0].kind.follows_paths:
+    if not folders[0].kind.takes_open:
         raise InputError(f"{folders[0].name} needs choices. {NEEDS_LEARN}")
     return answerer_for(folders[0], graph)
 

@@ -30,7 +30,7 @@ class BaseAnswerer(ABC):
 
     def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph | None, folder: ModelFolder | None = None) -> None:
         self.loaded, self._graph, self._folder = loaded, graph, folder
-        self.takes_open = kind_of(loaded.model).follows_paths
+        self.takes_open = kind_of(loaded.model).takes_open
         self._with_other_graph: tuple[tuple[str, Path], Self] | None = None
 
     @property

@@ -22,7 +22,7 @@ def is_fast_at_bf16(on_cpu: bool) -> bool:
 
 def gains_from_bf16(folders: Sequence[ModelFolder]) -> bool:
     """Where bf16 would be slower, the user is told that it is left off."""
-    if any(folder.kind.follows_paths for folder in folders):
+    if any(folder.kind.takes_open for folder in folders):
         raise InputError("--bf16 does not speed up a model from `learn`, which encodes little. Leave it out.")
     if not (is_fast := is_fast_at_bf16(processes().device.type == "cpu")):
         logger.warning("This device has no instructions for bf16, which would be slower. It is left off.")

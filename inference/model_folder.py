@@ -86,7 +86,7 @@ class ModelFolder:
 
     def trained_on(self, questions: Iterable[str], digests: Iterable[str] = ()) -> list[bool]:
         """A model that takes open questions knows them by their text, and any other by their `digests`."""
-        known_as = (question_digest(it, ()) for it in questions) if self.kind.follows_paths else digests
+        known_as = (question_digest(it, ()) for it in questions) if self.kind.takes_open else digests
         return [digest in self.trained_questions for digest in known_as]
 
     def count_seen(self, digests: Iterable[str]) -> int:

@@ -42,7 +42,7 @@ class ModelKind:
         name: A recipe's `model`. The config's `model_type` is "tellapart-NAME".
         makes: "choice" for a model that `ask`, `predict` and the pipeline can use; else a word for its output.
         reads_subgraphs: Its config and processor take `relations`.
-        follows_paths: It searches the graph itself instead of reading rows, and so answers open questions too.
+        takes_open: It also answers open questions, which have no choices.
         learns_from: The flag of `tellapart train` that brings its targets, if the dataset may not.
         scorer: For a model that makes no choice, a function from its folder, rows and a dataset to `metrics`.
         metrics: The results that stand for it on the Hub and in a sweep, with their titles.
@@ -55,7 +55,7 @@ class ModelKind:
     auto_classes: tuple[Any, ...] = (AutoModel, AutoModelForMultipleChoice)
     makes: str = "choice"
     reads_subgraphs: bool = False
-    follows_paths: bool = False
+    takes_open: bool = False
     learns_from: str | None = None
     task: str = "tellapart.trainers.tasks.choice_task:ChoiceTask"
     trainer: str = "tellapart.trainers.tasks.choice_task:ChoiceTrainer"
@@ -119,7 +119,7 @@ register(
         name="paths",
         model=PathsModel,
         processor=PathsProcessor,
-        follows_paths=True,
+        takes_open=True,
         task="tellapart.trainers.tasks.path_task:PathTask",
         trainer="tellapart.trainers.tasks.path_task:PathTrainer",
         card="paths",

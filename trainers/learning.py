@@ -60,7 +60,7 @@ def learn(
     'Rhine'
     """
     out, plan = Path(out), plan_training(recipe, Sources(), overrides)
-    if not plan.final.kind.follows_paths:
+    if not plan.final.kind.takes_open:
         raise InputError(f"{recipe} does not train a path model. Give paths-small, or a recipe that extends it.")
     plan.join_processes()
     check_replaceable(out, "model", keep=WORK_FOLDERS, inputs=[graph, questions, wordings])
