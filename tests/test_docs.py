@@ -65,13 +65,15 @@ def test_the_python_examples_train_models_and_answer(world, backbone, tmp_path, 
     monkeypatch.setattr(tellapart, "train", partial(tellapart.train, **tiny))
     monkeypatch.setattr(tellapart, "learn", partial(tellapart.learn, **tiny, **few))
 
-    page = section("python.md", "Train and answer") + section("python.md", "Without tellapart installed")
+    titles = "Train and answer", "Read a graph", "Without tellapart installed"
+    page = "".join(section("python.md", title) for title in titles)
     names = {}
     for code in blocks(page + (ROOT / "README.md").read_text("utf-8"), "python"):
         if not code.startswith("--8<--"):  # test_examples.py runs those.
             exec(code, names)
     question = names["question"]
     assert names["graph"].subgraphs(*question.values())[1].triples == [("fish", "lives in", "river")]
+    assert names["reached"] == ["fish"]
     assert names["qa"](question)["answer"] in question["choices"]
     assert names["probabilities"].sum(-1).tolist() == pytest.approx([1, 1])
     assert Path("runs/open/model.safetensors").is_file()
