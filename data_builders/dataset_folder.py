@@ -120,9 +120,8 @@ class EvaluationQuestions:
         self._by_id: dict[str, str] = {}
         self._by_text: dict[str, list[tuple[str, list[str], str]]] = defaultdict(list)
         for split in dataset.evaluation_splits:
-            for row in (
-                table_of(dataset.split(split)).select(["id", "question", "choices", "context_digest"]).to_pylist()
-            ):
+            rows = table_of(dataset.split(split)).select(["id", "question", "choices", "context_digest"])
+            for row in rows.to_pylist():
                 self._by_id.setdefault(row["id"], split)
                 self._by_text[normalise_text(row["question"])].append((split, row["choices"], row["context_digest"]))
         for name in column(dataset.split("train"), "id"):  # Splits that are each numbered from 1 share ids by chance.

@@ -16,7 +16,7 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output
 from tellapart.storage.printable import printable
 from tellapart.storage.progress import is_main_process
-from tellapart.storage.tables.reader import OPEN_ROLES, QUESTION_ROLES
+from tellapart.storage.tables.reader import GRAPH_ROLES, OPEN_ROLES, QUESTION_ROLES
 
 _GRAPH_HELP = "a graph folder or a file of triples, in place of the model's own"
 
@@ -65,7 +65,7 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     _add_bf16(parser)
     _add_max_answers(parser)
     _add_batch_size(parser, 16)
-    add_table_flags(parser, *QUESTION_ROLES)
+    add_table_flags(parser, *QUESTION_ROLES, *GRAPH_ROLES)
     _add_trust(parser)
     parser.set_defaults(run=_predict)
 

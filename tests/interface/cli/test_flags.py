@@ -46,6 +46,11 @@ def test_a_flag_or_a_role_of_another_kind_of_table_is_refused(capsys):
     assert done.code == 2 and "The roles are head, relation, tail" in done.err
 
 
+@pytest.mark.parametrize("words", ["predict model quiz.csv", "build --train quiz.csv --out dataset"])
+def test_a_command_that_reads_questions_and_a_graph_takes_the_roles_of_both(words):
+    assert {"choices", "head"} <= set(_parse([*words.split(), "--graph", "facts.csv"])["roles"])
+
+
 def test_a_mistyped_role_is_refused_in_python_too():
     with pytest.raises(tellapart.InputError, match='no role "label"'):
         tellapart.TableOptions(columns={"label": "Key"})
