@@ -91,8 +91,8 @@ def _link(
         (text for texts in (*spelt_out, *recognized) for text in texts or ()),
     )
     asked = meaning.of_questions(columns["question"], columns["choices"]) if meaning else []
-    subgraph_fit = RelationFit(graph.relations, meaning) if settings.prune == "paths" else None
-    fact_fit = RelationFit(graph.walker.relations, meaning) if settings.facts == "paths" else None
+    subgraph_fit = RelationFit(graph.relations, graph.relation_words, meaning) if settings.prune == "paths" else None
+    fact_fit = RelationFit(graph.walker.relations, graph.relation_words, meaning) if settings.facts == "paths" else None
     for_subgraphs, for_facts, concepts, senses = [], [], [], []
     for question, phrases, texts, vectors in zip_longest(questions, recognized, spelt_out, asked):
         mentions = linker.link(question.question)

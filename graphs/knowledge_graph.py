@@ -240,7 +240,8 @@ class KnowledgeGraph:
 
     @cached_property
     def meaning(self) -> Meaning | None:
-        return Meaning(self.encode, self._name_vectors, self.walker.relations) if self.encode else None
+        words = list(map(self.relation_words, self.walker.relations))
+        return Meaning(self.encode, self._name_vectors, words) if self.encode else None
 
     @cached_property
     def passages(self) -> Passages:

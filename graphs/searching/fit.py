@@ -7,7 +7,6 @@ import numpy as np
 
 from tellapart.graphs.encoder import Encode, Vectors
 from tellapart.graphs.text_vectors import StoredVectors
-from tellapart.modeling.names import word_relation
 
 _MOST_REMEMBERED = 2**16  # 100 MB of MiniLM's vectors.
 
@@ -22,11 +21,11 @@ class Asked(NamedTuple):
 class Meaning:
     """A graph's encoder, with the vectors of its names and relations."""
 
-    def __init__(self, encode: Encode, names: StoredVectors, relations: Sequence[str]) -> None:
+    def __init__(self, encode: Encode, names: StoredVectors, relation_words: Sequence[str]) -> None:
         self._encode = encode
         self._known: dict[str, Vectors] = {}
         self.names = names
-        self.relations = encode([word_relation(name) for name in relations])
+        self.relations = encode(relation_words)
 
     def of_questions(self, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Asked]:
         """A question and its choices are encoded apart, which costs a quarter of encoding each pair."""

@@ -3,7 +3,7 @@
 Paths are the rows of an array: a node, and then a step and a node for each edge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.searching.fit import Asked, Meaning
 from tellapart.graphs.walking import Edge, Walker, ranges
-from tellapart.modeling.names import word_relation
-from tellapart.modeling.statements import main_stems
+from tellapart.modeling.english import main_stems
 
 _ROOT = 4  # Letters, which "written" shares with "writer".
 _HUB_COST = 0.05  # Of fit, each time that the number of a node's edges grows e-fold.
@@ -25,9 +24,9 @@ Array = NDArray[Any]
 class RelationFit:
     """How well each relation fits a question: 1 if they share the start of a word, or else their fit by meaning."""
 
-    def __init__(self, relations: Sequence[str], meaning: Meaning | None) -> None:
-        wordings = list(map(word_relation, relations))
-        self._count, self._meaning = len(relations), meaning
+    def __init__(self, relations: Sequence[str], word: Callable[[str], str], meaning: Meaning | None) -> None:
+        wordings = list(map(word, relations))
+        self._count, self._meaning = len(wordings), meaning
         self._vectors = meaning.encode(wordings) if meaning else None
         self._with_root: dict[str, list[int]] = {}
         for relation, wording in enumerate(wordings):
