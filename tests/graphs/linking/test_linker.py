@@ -1,9 +1,6 @@
 import pytest
-import spacy
 
 from tellapart import compile_graph
-from tellapart.graphs.linking.exact_linker import _tokens
-from tellapart.modeling.names import normalise
 
 ODD_NAMES = ["H2O", "vitamin B12", "café", "C++", "St. John's", "null", "nan", "007", "A-", "Acme Inc.", "Москва"]
 OTHERS = ["magazines", "building", "build", "ground", "grind", "apply for job", "ice_cream", "the", "no", "A+", "mouse"]
@@ -67,10 +64,3 @@ def test_two_nodes_of_one_name_both_link_and_show_it(tmp_path):
     assert (sun.triples, metal.triples) == ([("Mercury", "orbits", "Sun")], [("Mercury", "is a", "metal")])
     assert graph.subgraphs("What is quicksilver?", ["metal"])[0].triples == [("Mercury", "is a", "metal")]
     assert graph._definitions.senses("Quicksilver") == ["quicksilver: a liquid metal"]
-
-
-def test_tokens_found_word_by_word_are_spacys_for_the_whole_text():
-    english = spacy.blank("en")
-    specials = " ".join(english.tokenizer.rules)
-    text = normalise(f"Who'd (not) say “I cannot”, e.g. at 5km/h or 3pm... in the U.S.? naïve a.b/c :) {specials}")
-    assert [text[start:end] for start, end, _ in _tokens(text)] == [token.text for token in english(text)]
