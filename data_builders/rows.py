@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,8 +94,8 @@ def _link(
     subgraph_fit = RelationFit(graph.relations, graph.relation_words, meaning) if settings.prune == "paths" else None
     fact_fit = RelationFit(graph.walker.relations, graph.relation_words, meaning) if settings.facts == "paths" else None
     for_subgraphs, for_facts, concepts, senses = [], [], [], []
-    for question, phrases, texts, vectors in zip_longest(questions, recognized, spelt_out, asked):
-        mentions = linker.link(question.question)
+    for at, (question, phrases, texts) in enumerate(zip(questions, recognized, spelt_out, strict=True)):
+        mentions, vectors = linker.link(question.question), asked[at] if asked else None
         top = phrases if phrases is not None else _distinct(mentions)[:TOP_CONCEPTS]
         in_question = nodes_of(mentions + (linker.link(question.context) if question.context else []))
         top_first = nodes_of([mention for phrase in top if (mention := linker.link_whole(phrase))])
