@@ -80,7 +80,7 @@ def test_every_display_gives_the_doubt_before_the_probability(trained, tmp_path,
         assert text.index(said) < text.index("probabilities")
     for text in (
         run_cli(capsys, *ask, "--report", tmp_path / "page.html").out,
-        (tmp_path / "page.html").read_text().partition("<body>")[2],
+        (tmp_path / "page.html").read_text().partition("<body")[2],
         show_answer(served, Visit(question))[0],
         show_scores("q.jsonl", mark(served, [question]), []),
     ):
