@@ -12,12 +12,23 @@ import numpy as np
 from tellapart.graphs.adjacency import NumberedGraph, number_graph
 from tellapart.graphs.citations import write_citations
 from tellapart.graphs.definitions import Entry, write_definitions
-from tellapart.graphs.editing.corrections import read_pairs
-from tellapart.graphs.editing.gathering import gather, is_path, is_several, open_sources, read_unwanted
-from tellapart.graphs.editing.lasting import Edit, corrected, remembered
-from tellapart.graphs.editing.model_graph import check_model_can_read, replacing_graph_of
-from tellapart.graphs.editing.origins import joined_credit, origin_fields
-from tellapart.graphs.editing.record import RECORD, read_corrections, uncorrected
+from tellapart.graphs.editing.corrections import Edit, corrected, read_pairs, remembered
+from tellapart.graphs.editing.gathering import (
+    gather,
+    is_path,
+    is_several,
+    joined_credit,
+    open_sources,
+    origin_fields,
+    read_unwanted,
+)
+from tellapart.graphs.editing.stored import (
+    RECORD,
+    check_model_can_read,
+    read_corrections,
+    replacing_graph_of,
+    uncorrected,
+)
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.form_index import write_aliases, write_form_index
 from tellapart.graphs.linking.name_index import write_name_index

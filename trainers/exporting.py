@@ -15,7 +15,7 @@ from typing import Any
 from transformers import PreTrainedModel, Trainer
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.graphs.editing.record import read_corrections
+from tellapart.graphs.editing.stored import read_corrections
 from tellapart.hub_cards.cards import write_card
 from tellapart.hub_cards.model_code import shipped_code
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_digest, stored_source, unknown_dataset

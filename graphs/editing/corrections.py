@@ -1,10 +1,13 @@
-"""`--same`, `--remove`, and `--nodes` for a graph whose nodes already have names."""
+"""`--same`, `--remove`, their undoing, and `--nodes` for a graph whose nodes already have names.
+
+Each edit starts from the uncorrected graph, and makes the remembered corrections again before the new ones.
+"""
 
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +15,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.definitions import is_acronym
 from tellapart.graphs.editing.joining import counted, without_edges, without_nodes
-from tellapart.graphs.editing.record import Corrections, Fact
+from tellapart.graphs.editing.stored import Corrections, Fact
 from tellapart.graphs.reading.collector import Node, is_no_name, spaced
 from tellapart.graphs.reading.conceptnet import merged_into
 from tellapart.graphs.triples import Triples
@@ -25,6 +28,7 @@ from tellapart.storage.tables.spreadsheets import without_guard
 
 logger = logging.getLogger(__name__)
 
+
 _PAIR_COLUMNS = {"name": ["name|keep|canonical(name)?"], "other name": ["other(name)?|alias|synonym|sameas|merge"]}
 _LINES_IN_FULL = 20
 _WORDS_FOR_NOTHING = {"na", "nan", "none", "null", "unknown"}  # Given once, such a word may be a name.
@@ -34,6 +38,125 @@ class Pair(NamedTuple):
     place: str
     name: str
     other: str
+
+
+class Edit(NamedTuple):
+    """`merges` says that answers show ConceptNet's relations merged, so that a line may give one of those."""
+
+    same: Sequence[Pair]
+    remove: Sequence[Triples]
+    restore: Sequence[Triples]
+    merges: bool
+
+
+def remembered(records: Sequence[Corrections], split: Sequence[Pair]) -> Corrections:
+    """The corrections of several folders as one, without the rows of --same that `split` undoes."""
+    undone, kept = set(), []
+    for record in records:
+        rows = {*((name, other) for other, name in record.merged.items()), *record.aliases}
+        rows |= {(name, name) for name in record.united}
+        by_other, gone = defaultdict(list), set()
+        for row in rows:
+            by_other[_key(row[1])].append(row)
+        for pair in split:
+            for name, other in (pair[1:], pair[:0:-1]):
+                found = [it for it in by_other[_key(other)] if _key(record.now(it[0])) == _key(record.now(name))]
+                if found := [it for it in found if it[1] == other] or found:
+                    found = [it for it in found if (it[0] == it[1]) == (name == other)]
+                    gone.update(found)
+                    undone |= {pair} if found else set()
+                    break
+        kept.append(
+            record.changed(
+                merged={other: name for other, name in record.merged.items() if (name, other) not in gone},
+                aliases=[row for row in record.aliases if row not in gone],
+                united=[name for name in record.united if (name, name) not in gone],
+            )
+        )
+    if split:
+        lines = [f"{excerpt(it.other)} is apart from {excerpt(it.name)} again" for it in split if it in undone]
+        logger.info(f"Undid {counted(len(lines), 'row')} of --same.{_indented(lines)}")
+        _warn_of_lines([(it.place, "no earlier --same joined these names") for it in split if it not in undone])
+    return reduce(Corrections.joined, kept, Corrections())
+
+
+def corrected(whole: Triples, earlier: Corrections, edit: Edit, known_edges: int) -> tuple[Triples, Corrections]:
+    """The graph, and all its corrections. The first `known_edges` of `whole` are from the folder that made them."""
+    earlier = earlier.then(_aliases_now_nodes(whole, earlier))
+    repeated = {pair.name for pair in edit.same if pair.name == pair.other}
+    triples = _merge_names(whole, earlier, repeated)[0]
+    for lines in edit.restore:
+        earlier = _restored(triples, earlier, lines, edit.merges)
+    if earlier:
+        removed = len({*map(earlier.fact_now, earlier.removed)})
+        names = len({*earlier.merged, *earlier.united, *(alias for _, alias in earlier.aliases)})
+        logger.info(
+            f"Kept the earlier corrections: {counted(removed, 'removed fact')} and {counted(names, 'name')} of --same."
+        )
+    again = _removed_edges(whole, earlier)
+    again[:known_edges] = False
+    if facts := sorted(set(whole.named(again))):
+        logger.warning(
+            f"Left out {counted(len(facts), 'fact')} that an earlier edit removed. Give --restore those that you want "
+            f"back.{_indented([*map(_shown, facts)])}"
+        )
+    corrections = earlier
+    if edit.same:
+        triples, merged = _merge_same(triples, edit.same)
+        corrections = corrections.then(merged)
+    dropped = _removed_edges(triples, corrections)
+    for lines in edit.remove:
+        found, unmatched = _find_facts(triples, lines, edit.merges)
+        wanted = np.zeros_like(dropped)
+        wanted[[edge for edges in found for edge in edges]] = True
+        facts = sorted(set(triples.named(wanted & ~dropped)))
+        bare = int(_left_bare(triples, dropped | wanted).sum() - _left_bare(triples, dropped).sum())
+        logger.info(
+            f"Removed {counted(len(facts), 'fact')}"
+            + f", and {counted(bare, 'node')} that had no others" * bool(bare)
+            + f".{_indented([*map(_shown, facts)])}"
+        )
+        _warn_of_lines(unmatched)
+        # Under the names that the sources give them, they stay removed when a merge is undone.
+        as_given = whole.named(_removed_edges(whole, corrections.changed(removed=facts)))
+        corrections, dropped = corrections.then(Corrections(removed=list(as_given))), dropped | wanted
+    if dropped.any():
+        triples = without_nodes(without_edges(triples, dropped), _left_bare(triples, dropped))
+    return triples, corrections
+
+
+def _aliases_now_nodes(whole: Triples, earlier: Corrections) -> Corrections:
+    """A later source may have a node of a name that --same gave as an alias. It is merged, unless that is shared."""
+    owners = defaultdict(set)
+    for name, alias in earlier.aliases:
+        owners[alias].add(earlier.now(name))
+    taken = {*earlier.merged, *earlier.merged.values(), *(name for name, _ in earlier.aliases)}
+    nodes = (owners.keys() - taken).intersection(whole.names) if owners else ()
+    return Corrections(merged={alias: min(owners[alias]) for alias in nodes if len(owners[alias]) == 1})
+
+
+def _restored(triples: Triples, earlier: Corrections, lines: Triples, merges: bool) -> Corrections:
+    removed, back, unmatched = set(map(earlier.fact_now, earlier.removed)), set[Fact](), []
+    for line, (fact, edges) in enumerate(zip(lines.named(), _find_facts(triples, lines, merges)[0], strict=True)):
+        back |= (meant := removed & {earlier.fact_now(fact), *triples.named(edges)})
+        if not meant:
+            unmatched.append((lines.place(line), f"{_shown(fact)} is not among the removed facts"))
+    logger.info(f"Restored {counted(len(back), 'fact')}.{_indented([*map(_shown, sorted(back))])}")
+    _warn_of_lines(unmatched)
+    return earlier.changed(removed=[fact for fact in earlier.removed if earlier.fact_now(fact) not in back])
+
+
+def _removed_edges(triples: Triples, corrections: Corrections) -> NDArray[np.bool_]:
+    removed, found = set(map(corrections.fact_now, corrections.removed)), np.zeros(len(triples.heads), bool)
+    if ends := {name for fact in removed for name in fact[::2]}:
+        is_end = np.array([corrections.now(name) in ends for name in triples.names])
+        near = np.flatnonzero(is_end[triples.heads] & is_end[triples.tails])
+        found[near] = [corrections.fact_now(fact) in removed for fact in triples.named(near)]
+    return found
+
+
+def _key(name: str) -> str:
+    return surface_key(name) or name
 
 
 def read_pairs(source: Any, options: TableOptions) -> list[Pair]:
@@ -59,7 +182,7 @@ def read_pairs(source: Any, options: TableOptions) -> list[Pair]:
     return named
 
 
-def merge_same(triples: Triples, pairs: Sequence[Pair]) -> tuple[Triples, Corrections]:
+def _merge_same(triples: Triples, pairs: Sequence[Pair]) -> tuple[Triples, Corrections]:
     """Each pair's other name becomes an alias. If it was a node, its facts move to the first name."""
     from networkx import Graph, connected_components
 
@@ -94,21 +217,21 @@ def merge_same(triples: Triples, pairs: Sequence[Pair]) -> tuple[Triples, Correc
         aliases=[(kept, name) for kept, name in rows if not nodes.named(name)],
         united=[name for name in repeated if len(nodes.named(name)) > 1],
     )
-    merged, loops = merge_names(triples, new)
+    merged, loops = _merge_names(triples, new)
     logger.info(
         f"Merged {counted(len(triples.names) - len(merged.names), 'node')} into others."
         + f" Dropped {counted(loops, 'fact')} that joined two of them." * bool(loops)
-        + indented([f"{excerpt(name)} is now an alias of {excerpt(kept)}" for kept, name in sorted(rows)])
+        + _indented([f"{excerpt(name)} is now an alias of {excerpt(kept)}" for kept, name in sorted(rows)])
     )
     for pair in (it for it in resolved if kept_for[it.name] in known):
         if missing := [name for name in (pair.name, pair.other) if not nodes.named(name)]:
             logger.warning(f"{pair.place}: no node is called {listed(missing)}, so that is only a new name for one.")
     unknown = [pair for pair in resolved if kept_for[pair.name] not in known]
-    warn_of_lines([(it.place, f"no node is called {listed(it[1:])}") for it in unknown])
+    _warn_of_lines([(it.place, f"no node is called {listed(it[1:])}") for it in unknown])
     return merged, new
 
 
-def merge_names(triples: Triples, corrections: Corrections, repeated: Iterable[str] = ()) -> tuple[Triples, int]:
+def _merge_names(triples: Triples, corrections: Corrections, repeated: Iterable[str] = ()) -> tuple[Triples, int]:
     """The graph with these merges and aliases, and how many facts were dropped because they joined merged nodes."""
     groups: dict[str, list[str]] = {corrections.now(name): [] for name in corrections.united}
     for other, kept in sorted(corrections.merged.items()):
@@ -155,7 +278,7 @@ def _resolved(pair: Pair, nodes: "_Nodes", repeated: set[str]) -> Pair:
     return Pair(pair.place, pair.name if found[0] == pair.other else found[0], found[1])
 
 
-def find_facts(triples: Triples, unwanted: Triples, merges: bool) -> tuple[list[list[int]], list[tuple[str, str]]]:
+def _find_facts(triples: Triples, unwanted: Triples, merges: bool) -> tuple[list[list[int]], list[tuple[str, str]]]:
     """The edges that each line means, and the place of each line that means none, with the reason."""
     nodes = _Nodes(triples)
     meant = {name: nodes.meant(name) or nodes.meant(without_guard(name)) for name in unwanted.names}
@@ -173,14 +296,14 @@ def find_facts(triples: Triples, unwanted: Triples, merges: bool) -> tuple[list[
         if missing := [name for name in fact[::2] if not meant[name]]:
             reason = f"no node is called {listed(dict.fromkeys(missing))}"
         elif others := sorted(set(triples.named(forward + backward))):
-            reason = f"the graph has {'; '.join(map(shown, others[:3]))}"
+            reason = f"the graph has {'; '.join(map(_shown, others[:3]))}"
         else:
             reason = "no fact joins these nodes"
-        unmatched.append((unwanted.place(line), f"{shown(fact)}, but {reason}"))
+        unmatched.append((unwanted.place(line), f"{_shown(fact)}, but {reason}"))
     return found, unmatched
 
 
-def left_bare(triples: Triples, dropped: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _left_bare(triples: Triples, dropped: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A node goes with its last fact, unless it has an alias or a description."""
     bare = np.zeros(len(triples.names), bool)
     bare[triples.heads[dropped]] = bare[triples.tails[dropped]] = True
@@ -235,7 +358,7 @@ class _Nodes:
 
     def meant(self, name: str) -> list[int]:
         """By name or else by alias, as written or else in any case."""
-        return self.named(name) or self.by_alias.get(name) or self._by_key.get(surface_key(name) or name, [])
+        return self.named(name) or self.by_alias.get(name) or self._by_key.get(_key(name), [])
 
     def in_another_case(self, name: str) -> list[int]:
         key = surface_key(name)
@@ -263,16 +386,16 @@ def _relation_key(relation: str) -> str:
     return surface_key(without_guard(relation)).replace(" ", "") or relation
 
 
-def shown(fact: Fact) -> str:
+def _shown(fact: Fact) -> str:
     return excerpt(", ".join(fact), 200)
 
 
-def indented(lines: Sequence[str]) -> str:
+def _indented(lines: Sequence[str]) -> str:
     more = [f"and {len(lines) - _LINES_IN_FULL:,} more"] * (len(lines) > _LINES_IN_FULL)
     return "".join(f"\n  {line}" for line in (*lines[:_LINES_IN_FULL], *more))
 
 
-def warn_of_lines(unmatched: Sequence[tuple[str, str]]) -> None:
+def _warn_of_lines(unmatched: Sequence[tuple[str, str]]) -> None:
     for place, reason in unmatched[:_LINES_IN_FULL]:
         logger.warning(f"{place} matched nothing: {reason}.")
     if rest := [place for place, _ in unmatched[_LINES_IN_FULL:]]:

@@ -1,28 +1,31 @@
-"""The sources of `tellapart graph`, read and joined."""
+"""The sources of `tellapart graph`: read, joined, and named with their licences in the manifest."""
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tellapart.graphs.editing.corrections import describe_nodes
 from tellapart.graphs.editing.joining import join, join_by_id
-from tellapart.graphs.editing.record import Corrections, uncorrected
-from tellapart.graphs.editing.stored import open_stored, stored_triples
+from tellapart.graphs.editing.stored import Corrections, open_stored, stored_triples, uncorrected
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.reading.collector import spaced
 from tellapart.graphs.reading.edge_tables import UnclearOrder
 from tellapart.graphs.reading.node_tables import read_nodes
-from tellapart.graphs.reading.sources import UnrelatedNodes, find_preset, read_triples
+from tellapart.graphs.reading.sources import PRESETS, UnrelatedNodes, find_preset, read_triples
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind
+from tellapart.storage.manifests import GraphOrigin
 from tellapart.storage.tables.cells import listed
 from tellapart.storage.tables.reader import TableOptions
 
 logger = logging.getLogger(__name__)
+
+
+_TITLES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -165,3 +168,50 @@ def _described(
             logger.warning(f"{path}: no node is called {listed(unused)}, so those rows are left out.")
     names = (pair for name, (it, _) in described.items() for pair in zip(parts[name].names, it.names, strict=True))
     return {name: triples for name, (triples, _) in described.items()}, {old: new for old, new in names if old != new}
+
+
+def origin_fields(sources: list[Source], license: str | None) -> dict[str, Any]:
+    """`license` is that of the user's own files. Where there are none, it is that of the whole graph."""
+    own = [it for it in sources if not (it.stored or it.preset)] or sources
+    found = [
+        origin.changed(license=license) if license and any(source is it for it in own) else origin
+        for source in sources
+        for origin in _origins(source)
+    ]
+    # A file that is added again, with no licence given, keeps the one that it had.
+    known = {it.source for it in found if it.license != "other"}
+    distinct = {repr(it): it for it in found if it.license != "other" or it.source not in known}
+    origins = sorted(distinct.values(), key=lambda it: (it.preset is None, it.source, repr(it)))
+    if len(origins) == 1:
+        return origins[0].as_json()
+    titles, licenses = list(dict.fromkeys(it.source for it in origins)), {it.license for it in origins} - {"other"}
+    more = f" and {len(titles) - _TITLES_SHOWN:,} more" if len(titles) > _TITLES_SHOWN else ""
+    return {
+        "source": ", ".join(titles[:_TITLES_SHOWN]) + more,
+        "file": None,
+        "preset": min((it.preset for it in origins if it.preset), key=list(PRESETS).index, default=None),
+        "license": licenses.pop() if len(licenses) == 1 else "other",
+        "credit": joined_credit(it.credit for it in origins),
+        "redistributable": all(it.redistributable for it in origins),
+        "origins": origins,
+    }
+
+
+def joined_credit(credits: Iterable[str]) -> str:
+    distinct = set(filter(None, credits))
+    return " ".join(sorted(it for it in distinct if not any(it in other for other in distinct - {it})))
+
+
+def _origins(source: Source) -> list[GraphOrigin]:
+    if source.stored:
+        return source.stored.manifest.parts
+    preset = PRESETS.get(source.preset or "")
+    origin = GraphOrigin(
+        source=preset.title if preset else source.file or "triples given in Python",
+        file=source.file,
+        preset=source.preset,
+        license=preset.license if preset else "other",
+        credit=preset.credit if preset else "",
+        redistributable=preset.redistributable if preset else True,
+    )
+    return [origin]
