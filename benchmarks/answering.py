@@ -35,7 +35,7 @@ def main() -> None:
     keep_to_one_core()
 
     from tellapart.data_builders.questions.reader import read_questions
-    from tellapart.inference.low_precision import is_fast_at_bf16
+    from tellapart.inference.scoring import is_fast_at_bf16
 
     questions = read_questions(args.questions, None)
     labels = [question.label for question in questions]

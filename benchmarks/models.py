@@ -26,8 +26,8 @@ from tellapart import (
 )
 from tellapart.data_builders.dataset_folder import DatasetFolder, table_of
 from tellapart.data_builders.rows import make_rows, question_of, questions_of
-from tellapart.inference.generation import BATCH_SIZE, generate_explanations
 from tellapart.inference.model_folder import LoadedModel
+from tellapart.inference.stages import BATCH_SIZE, generate_explanations
 from tellapart.modeling.graph_attention import GraphSemanticConditioning
 from tellapart.modeling.graph_batch import GraphBatch, count_edge_types
 from tellapart.trainers.recipes.recipe import read_recipe

@@ -6,7 +6,7 @@ import numpy as np
 
 from tellapart import predict
 from tellapart.data_builders.questions.reader import read_questions
-from tellapart.evaluation.statistics import paired_test
+from tellapart.evaluation.metrics import paired_test
 from tellapart.graphs.encoder import DEFAULT_ENCODER, load_encoder
 
 

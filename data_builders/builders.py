@@ -17,10 +17,8 @@ from tellapart.data_builders.dataset_folder import write_dataset
 from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.questions.benchmarks import BENCHMARKS, read_benchmark
-from tellapart.data_builders.questions.identity import wording_of
-from tellapart.data_builders.questions.reader import read_quiz
-from tellapart.data_builders.questions.records import GENERATED_ID, Question
-from tellapart.data_builders.questions.summary import log_summary
+from tellapart.data_builders.questions.reader import log_summary, read_quiz
+from tellapart.data_builders.questions.records import GENERATED_ID, Question, wording_of
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.data_builders.rows import row_batches
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags

@@ -8,9 +8,9 @@ from itertools import combinations, takewhile
 import numpy as np
 import pyarrow as pa
 
-from tellapart.data_builders.questions.identity import QuestionSet
+from tellapart.data_builders.questions.records import QuestionSet
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.linking.english import lemma_key
 from tellapart.graphs.searching.subgraph_kernels import ANSWER, QUESTION
 from tellapart.modeling.names import surface_key
 from tellapart.storage.tables.cells import excerpt

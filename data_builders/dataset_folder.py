@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tellapart.data_builders.questions.identity import shuffled
-from tellapart.data_builders.questions.records import share_most_choices
+from tellapart.data_builders.questions.records import share_most_choices, shuffled
 from tellapart.data_builders.row_schema import SCHEMA, checked_rows
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.searching.settings import RetrievalSettings

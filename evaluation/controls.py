@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from tellapart.data_builders.questions.records import normalise_text
 from tellapart.inference.controls import Control
+from tellapart.storage.digests import normalise_text
 
 _SIGNIFICANT = 0.05
 _SHARED_CHOICES = 3

@@ -12,23 +12,19 @@ import torch
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests, table_of
 from tellapart.data_builders.explanations.references import warn_of_blank_references
 from tellapart.data_builders.questions.open_questions import read_open_questions
-from tellapart.data_builders.right_choices import right_choices
-from tellapart.data_builders.row_schema import Row
+from tellapart.data_builders.row_schema import Row, right_choices
 from tellapart.evaluation.controls import controls_for, sibling_rule, verdict
 from tellapart.evaluation.explanation_scores import Simulator, explanation_read_by, load_simulator, measure_explanations
-from tellapart.evaluation.metrics import accuracy_of, overlap_scores
+from tellapart.evaluation.metrics import accuracy_of, calibration_error, overlap_scores, paired_test, score_slices
 from tellapart.evaluation.open_scores import score_open
 from tellapart.evaluation.result_files import write_leaderboard, write_results
-from tellapart.evaluation.slices import score_slices
 from tellapart.evaluation.stage_scores import score_generator, score_stage
-from tellapart.evaluation.statistics import calibration_error, paired_test
 from tellapart.evaluation.sweeps.comparison import compare_sweeps, is_sweep
 from tellapart.inference.answering import answerer_for, open_answerer
 from tellapart.inference.batching import processes
 from tellapart.inference.controls import Control
-from tellapart.inference.low_precision import switch_to_bf16
 from tellapart.inference.model_folder import ModelFolder, ModelNames, model_names
-from tellapart.inference.scoring import BATCH_SIZE, Scores, ensemble, predictions_of
+from tellapart.inference.scoring import BATCH_SIZE, Scores, ensemble, predictions_of, switch_to_bf16
 from tellapart.storage.errors import InputError
 from tellapart.storage.outputs import check_output
 from tellapart.storage.tables.reader import TableOptions

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple, cast
 
-from tellapart.data_builders.right_choices import right_choices
-from tellapart.data_builders.row_schema import Row
+from tellapart.data_builders.row_schema import Row, right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import nodes_of
 from tellapart.graphs.linking.negation import Denials

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from tellapart.data_builders.right_choices import right_choices
+from tellapart.data_builders.row_schema import right_choices
 from tellapart.inference.scoring import Scores, predictions_of
 from tellapart.storage.tables.spreadsheets import write_csv
 

@@ -7,19 +7,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.data_builders.questions.records import question_digest
-from tellapart.data_builders.right_choices import right_choices
-from tellapart.data_builders.row_schema import Row
+from tellapart.data_builders.row_schema import Row, right_choices
 from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.evaluation.explanation_scores import Simulator, measure_explanations, share_favouring_right, template_for
 from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of
-from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.linking.english import lemma_key
 from tellapart.inference.batching import processes
-from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.inference.recognition import StoredRecognizer
+from tellapart.inference.stages import StoredRecognizer, generate_explanations
 from tellapart.modeling.names import normalise, surface_key
 from tellapart.modeling.row_processor import question_concepts
+from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tellapart.graphs.adjacency import NumberedGraph, number_graph
-from tellapart.graphs.citations import write_citations
+from tellapart.graphs.annotations import write_citations, write_sentences
 from tellapart.graphs.definitions import Entry, write_definitions
 from tellapart.graphs.editing.corrections import Edit, corrected, read_pairs, remembered
 from tellapart.graphs.editing.gathering import (
@@ -36,7 +36,6 @@ from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, conti
 from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
 from tellapart.graphs.searching.passages import copy_passages, read_corpus, write_passages
-from tellapart.graphs.sentences import write_sentences
 from tellapart.graphs.triples import Triples
 from tellapart.storage.arrays import Strings, save_array, save_strings
 from tellapart.storage.digests import digest_files, digest_value

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.graphs.linking.english import stop_words
-from tellapart.graphs.linking.keys import lemma_key, singular_key
+from tellapart.graphs.linking.english import lemma_key, singular_key, stop_words
 from tellapart.modeling.names import surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import cached_file
 
-from tellapart.storage.file_checks import is_inside
+from tellapart.storage.digests import is_inside
 
 
 def _average(states: Tensor, weights: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import Adjacency
-from tellapart.graphs.citations import Citations
+from tellapart.graphs.annotations import Citations
 from tellapart.storage.arrays import Strings
 
 Steps = tuple[int, ...]

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tellapart.storage.printable import printable
+from tellapart.storage.errors import printable
 
 # A colon before slashes and the dot of "www." are what make a bare address a link.
 _ACTIVE = re.compile(r"[\\`*_\[\]|#~${}]|:(?=//)|(?<=www)\.")

@@ -14,12 +14,11 @@ from huggingface_hub.utils import validate_repo_id
 
 from tellapart.hub_cards.space import plan_space
 from tellapart.hub_cards.upload import Content, Upload, hub_ids, manifest_digest, plan_upload
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, first_few
 from tellapart.storage.folders import CARD, read_progress
 from tellapart.storage.hub import with_retries
 from tellapart.storage.manifests import Kind
 from tellapart.storage.outputs import MANIFEST
-from tellapart.storage.printable import first_few
 
 logger = logging.getLogger(__name__)
 
@@ -201,9 +200,7 @@ def _report(before: _Repository, upload: Upload, sent: Collection[str], undone: 
     if f"graph/{MANIFEST}" in stale:
         logger.warning(f"Earlier commits of {before.id} still hold a graph. Only a new repository is free of it.")
     if undone:
-        logger.info(
-            f"Overwrote changes that were made on the Hub, which stay in the history: {first_few(undone)}."
-        )
+        logger.info(f"Overwrote changes that were made on the Hub, which stay in the history: {first_few(undone)}.")
     if kept := before.files.keys() - {*before.pushed, *sent, _ATTRIBUTES}:
         logger.info(f"Kept files that were added or edited on the Hub: {first_few(kept)}.")
     if upload.public and before.private:

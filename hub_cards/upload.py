@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from tellapart.hub_cards.cards import card_text
 from tellapart.storage.digests import DIGEST_LENGTH, digest_file, digest_value
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, printable
 from tellapart.storage.folders import (
     CARD,
     card_is_edited,
@@ -26,7 +26,6 @@ from tellapart.storage.folders import (
 )
 from tellapart.storage.manifests import DatasetManifest, Kind, ModelManifest, SharedManifest, dataset_of
 from tellapart.storage.outputs import MANIFEST
-from tellapart.storage.printable import printable
 
 logger = logging.getLogger(__name__)
 

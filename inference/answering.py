@@ -13,13 +13,12 @@ from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.inference.base_answerer import NEEDS_LEARN, BaseAnswerer, as_trained
 from tellapart.inference.batching import processes
-from tellapart.inference.low_precision import gains_from_bf16, switch_to_bf16
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, ModelNames, model_names, stored_source
 from tellapart.inference.path_answering import PathAnswerer
 from tellapart.inference.reasons.reasoner import Reasoner
 from tellapart.inference.results import MAX_ANSWERS, Result, choice_result
 from tellapart.inference.row_answering import RowAnswerer
-from tellapart.inference.scoring import BATCH_SIZE, ensemble, predictions_of
+from tellapart.inference.scoring import BATCH_SIZE, ensemble, gains_from_bf16, predictions_of, switch_to_bf16
 from tellapart.modeling.kinds import kinds_that_make
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind

@@ -21,8 +21,8 @@ from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.rows import questions_of
 from tellapart.inference.batching import from_main_process, processes, token_counts
-from tellapart.inference.generation import BATCH_SIZE, generate_explanations
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
+from tellapart.inference.stages import BATCH_SIZE, generate_explanations
 from tellapart.storage.digests import digest_value
 from tellapart.storage.folders import read_progress, write_json
 from tellapart.storage.outputs import beside, only_writer

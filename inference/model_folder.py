@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from transformers.utils import logging as transformers_logging
 
-from tellapart.data_builders.questions.identity import QuestionSet
+from tellapart.data_builders.questions.records import QuestionSet
 from tellapart.hub_cards.model_code import load_model_class
 from tellapart.modeling.kinds import KINDS
-from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS
+from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS, Origin
 from tellapart.storage.digests import digest_file, digest_files, question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import check_whole, folder_kind, read_json, read_manifest
@@ -115,7 +115,7 @@ class ModelFolder:
 
     def adopt(self, loaded: LoadedModel) -> LoadedModel:
         """Tell a processor that was loaded from this folder what only the model and the manifest know."""
-        migrate_stored_code(*loaded)
+        migrate_stored_code(*loaded, Origin())
         loaded.processor.limit_to(getattr(loaded.model, "token_limit", None))
         if self.kind.reads_subgraphs:
             loaded.processor.expect_relations(self.manifest.dataset.graph.relations)

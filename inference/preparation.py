@@ -14,9 +14,8 @@ from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.inference.base_answerer import as_trained
-from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
-from tellapart.inference.recognition import StoredRecognizer
+from tellapart.inference.stages import StoredRecognizer, generate_explanations
 from tellapart.storage.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ class _OpensRecognizer(builders.KnowledgeBuilder):
     def __init__(self, *args: Any, recognizer: str | Path | None = None, **kwargs: Any) -> None:
         if recognizer:  # It needs torch, which a plain build does not.
             from tellapart.inference.model_folder import ModelFolder
-            from tellapart.inference.recognition import StoredRecognizer
+            from tellapart.inference.stages import StoredRecognizer
 
             kwargs["recognizer"] = StoredRecognizer(ModelFolder(recognizer))
         super().__init__(*args, **kwargs)

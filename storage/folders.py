@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
+from tellapart.storage.digests import checksum, difference, is_inside, is_sound_text
 from tellapart.storage.errors import DamagedError, InputError
-from tellapart.storage.file_checks import checksum, difference, is_inside, is_sound_text
 from tellapart.storage.manifests import Inventory, Kind, Manifest, Record
 from tellapart.storage.outputs import MANIFEST, holder_of, write_text
 

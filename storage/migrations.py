@@ -117,14 +117,12 @@ def refuse_zeroed_weights(model: Path, has_its_digest: Callable[[], bool]) -> No
                 raise damaged(path, "is damaged: it holds zeros in place of weights")
 
 
-def migrate_stored_code(model: Any, processor: Any) -> None:
+def migrate_stored_code(model: Any, processor: Any, no_origin: Any) -> None:
     """Give classes that came from an older folder what today's callers use. None of it changes their results."""
-    from tellapart.modeling.saving import Origin  # It needs transformers.
-
     for part in filter(_is_stored_code, model.modules()):  # An adapter wraps the model.
         if hasattr(part, "task_layers") and not hasattr(part, "_origin"):
             part.use_kernels = False  # With them, a GPU asks the Hub at each switch between training and evaluation.
-            type(part)._origin, type(part)._trains_on = Origin(), _do_nothing  # noqa: SLF001
+            type(part)._origin, type(part)._trains_on = no_origin, _do_nothing  # noqa: SLF001
     if _is_stored_code(processor) and not hasattr(processor, "limit_to"):
         type(processor).limit_to = type(processor).expect_relations = _do_nothing
         type(processor).whole_lengths = lambda _, rows: [0] * len(rows)  # It cannot measure, so none counts as cut.

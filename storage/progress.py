@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from tellapart.storage.printable import printable
+from tellapart.storage.errors import printable
 
 
 class _DelayedBar(tqdm):

@@ -13,7 +13,7 @@ import huggingface_hub
 import yaml
 
 from tellapart.storage.digests import digest_file, digest_value
-from tellapart.storage.errors import DamagedError, InputError
+from tellapart.storage.errors import DamagedError, InputError, first_few
 from tellapart.storage.folders import (
     CARD,
     card_is_edited,
@@ -28,7 +28,6 @@ from tellapart.storage.folders import (
 )
 from tellapart.storage.manifests import DatasetManifest, GraphManifest, Kind, Manifest, ModelManifest
 from tellapart.storage.outputs import MANIFEST, beside, flush_to_disk, holder_of, only_writer, writing
-from tellapart.storage.printable import first_few
 from tellapart.storage.progress import is_main_process
 
 logger = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
-from tellapart.data_builders.questions.identity import shuffled
+from tellapart.data_builders.questions.records import shuffled
 from tellapart.inference.batching import processes
 from tellapart.inference.explanation_builder import ExplanationBuilder
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.inference.recognized_dataset import write_recognized
+from tellapart.inference.stages import write_recognized
 from tellapart.modeling.kinds import KINDS, kinds_that_make
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError

@@ -22,9 +22,8 @@ from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_dig
 from tellapart.modeling import pipeline_multiple_choice, saving
 from tellapart.modeling.kinds import kind_of, source_of
 from tellapart.modeling.saving import ORIGIN
-from tellapart.storage.digests import question_digest
+from tellapart.storage.digests import is_inside, question_digest
 from tellapart.storage.errors import InputError, WriteError
-from tellapart.storage.file_checks import is_inside
 from tellapart.storage.folders import (
     folder_kind,
     link_stored,

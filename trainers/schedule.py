@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from transformers.integrations import get_available_reporting_integrations
 
-from tellapart.inference.low_precision import is_fast_at_bf16
+from tellapart.inference.scoring import is_fast_at_bf16
 from tellapart.storage.errors import InputError
 from tellapart.trainers.arguments import TellapartArguments
 from tellapart.trainers.recipes.recipe import Recipe

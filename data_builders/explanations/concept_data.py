@@ -8,7 +8,7 @@ from typing import Any
 
 from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields
 from tellapart.data_builders.questions.reader import read_questions
-from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.linking.english import lemma_key
 from tellapart.modeling.english import ARTICLES
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.contents import Contents

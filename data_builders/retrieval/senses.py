@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tellapart.graphs.encoder import Encode, Vectors
-from tellapart.graphs.linking.english import stop_words
-from tellapart.graphs.linking.keys import singular_key
+from tellapart.graphs.linking.english import singular_key, stop_words
 from tellapart.modeling.names import normalise
 
 Senses = Sequence[Sequence[str]]

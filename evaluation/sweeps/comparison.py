@@ -10,9 +10,8 @@ from typing import Any
 from scipy.stats import ttest_ind_from_stats
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
-from tellapart.data_builders.questions.identity import wording_of
-from tellapart.evaluation.metrics import accuracy_of
-from tellapart.evaluation.statistics import paired_test
+from tellapart.data_builders.questions.records import wording_of
+from tellapart.evaluation.metrics import accuracy_of, paired_test
 from tellapart.evaluation.sweeps.report import (
     SWEEP_FILE,
     Answers,

@@ -1,22 +1,84 @@
 """A sweep's results: each row's mean and spread over seeds, as JSON, Markdown and a plot."""
 
+import re
 import statistics
+import warnings
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from tellapart.data_builders.dataset_folder import DatasetFolder
+from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of, take_rows
+from tellapart.data_builders.row_schema import right_choices
 from tellapart.evaluation.metrics import accuracy_of
-from tellapart.evaluation.sweeps.plot import plot_sweep
-from tellapart.evaluation.sweeps.run_scores import SPLITS
+from tellapart.evaluation.stage_scores import NoTargetsError, score_stage
 from tellapart.hub_cards.cards import is_smaller_than_papers
-from tellapart.hub_cards.markdown import escaped, shell_block
+from tellapart.hub_cards.markdown import escaped, one_line, shell_block
+from tellapart.inference.answering import answerer_for
+from tellapart.inference.batching import from_main_process, processes
+from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.scoring import ensemble, predictions_of
 from tellapart.modeling.kinds import OVERLAP_METRICS
-from tellapart.storage.folders import FORMAT_VERSION, write_json
-from tellapart.storage.outputs import write_text
+from tellapart.storage.folders import FORMAT_VERSION, read_progress, write_json
+from tellapart.storage.outputs import replacing_file, write_text
+
+SPLITS = ("validation", "test")
+
+
+def score_run(folder: Path, dataset: DatasetFolder, saved: Path, plan: str) -> dict[str, Any]:
+    """`answers` has each answered split's questions, labels and probabilities; `figures` has a stage's own metrics.
+
+    `plan` is the digest of the run's settings, which is kept with them.
+    """
+    model = ModelFolder(folder, trust_remote_code=True)  # The sweep has just trained it, from the user's own recipe.
+    inputs = [model.digest, dataset.digest]
+    scores = from_main_process(lambda: read_progress(saved))
+    if scores.get("inputs") != inputs:
+        # In the precision of training, so that dev agrees with the model's card.
+        with torch.autocast(processes().device.type, torch.bfloat16, model.manifest.training.precision == "bf16"):
+            answers = _answers(model, dataset) if model.kind.picks_choice else {}
+        scores = {"inputs": inputs, "answers": answers, "figures": _stage_figures(model, dataset)}
+        scores |= {"plan": plan, "code": model.code_digests}
+        scores |= {"oracle": model.manifest.oracle, "explanation_protocol": model.manifest.explanation_protocol}
+        if processes().is_main_process:
+            write_json(saved, scores)
+    return scores
+
+
+def _answers(model: ModelFolder, dataset: DatasetFolder) -> dict[str, Any]:
+    answerer, answers = answerer_for(model), {}
+    for split in dataset.evaluation_splits:
+        digests = row_digests(whole := dataset.split(split))
+        seen = set(compress(digests, model.trained_on(column(whole, "question"), digests)))
+        kept = dataset.unseen(split, seen)
+        kept = take_rows(kept, [label >= 0 for label in column(kept, "label")])
+        if rows := table_of(kept).to_pylist():
+            answers[split] = {
+                "ids": column(kept, "id"),
+                "questions": row_digests(kept),
+                "seen": [digest in seen for digest in row_digests(kept)],
+                "labels": column(kept, "label"),
+                "right": list(map(right_choices, rows)),
+                "probabilities": [scores.tolist() for scores in answerer.score(rows)["none"]],
+            }
+    return answers
+
+
+def _stage_figures(model: ModelFolder, dataset: DatasetFolder) -> dict[str, float]:
+    """On the validation split where it has targets, or else on what the stage held out of its training."""
+    stage = model.part("generator") if model.kind.picks_choice else model
+    if stage is None:
+        return {}
+    try:
+        figures = score_stage(stage, table_of(dataset.split("validation")).to_pylist(), dataset)
+    except NoTargetsError:
+        figures = stage.manifest.results
+    # A stage's accuracy goes by the name of what it makes, to keep it apart from that of answers.
+    return {stage.kind.makes if name == "accuracy" else name: figures[name] for name in stage.kind.metrics if figures}
+
 
 SWEEP_FILE = "sweep.json"
 MEASURES = {"validation": "Dev", "test": "Test", **OVERLAP_METRICS, "concepts": "Top-three concepts"}
@@ -160,3 +222,42 @@ def _spread(measure: Mapping[str, Any]) -> str:
 
 def _interval(scores: Mapping[str, Any]) -> str:
     return "{:.1f} [{:.1f}, {:.1f}]".format(*(100 * it for it in (scores["accuracy"], *scores["interval"])))
+
+
+_FIGURE = re.compile(r"\d+(\.\d+)?")
+
+
+def plot_sweep(path: Path, report: Mapping[str, Any], titles: Mapping[str, str]) -> None:
+    from matplotlib.figure import Figure
+
+    rows = report["rows"]
+    figure = Figure(figsize=(3 + 3 * len(titles), 1.6 + 0.35 * len(rows)), layout="constrained")
+    figure.suptitle(one_line(report["title"]), parse_math=False)
+    panels = figure.subplots(1, max(len(titles), 1), sharey=True, squeeze=False)[0]
+    panels[0].set_yticks(range(len(rows)), [one_line(row["name"]) for row in rows], parse_math=False)
+    panels[0].set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    for panel, (name, title) in zip(panels, titles.items(), strict=False):
+        panel.set_xlabel(f"{title} (%)")
+        panel.grid(axis="x", alpha=0.3)
+        for place, row in enumerate(rows):
+            if measure := row["measures"].get(name):
+                _draw(panel, place, measure)
+            if paper := _FIGURE.match(str(row["paper"].get(name, ""))):
+                panel.plot(float(paper[0]), place, "D", color="tab:orange", label="the paper")
+    named = {label: it for panel in panels for it, label in zip(*panel.get_legend_handles_labels(), strict=True)}
+    if named:
+        figure.legend(named.values(), named.keys(), loc="outside lower center", ncols=len(named), frameon=False)
+    with warnings.catch_warnings(), replacing_file(path) as partial:
+        warnings.filterwarnings("ignore", "Glyph")  # The tables have the names whole.
+        figure.savefig(partial, format="png", dpi=120)
+
+
+def _draw(panel: Any, place: int, measure: Mapping[str, Any]) -> None:
+    mean = 100 * measure["mean"]
+    if measure["std"] is not None:
+        panel.errorbar(mean, place, xerr=100 * measure["std"], fmt="o", color="tab:blue", label="mean and deviation")
+    elif "ensemble" in measure:
+        reach = [[abs(100 * end - mean)] for end in measure["ensemble"]["interval"]]
+        panel.errorbar(mean, place, xerr=reach, fmt="s", color="tab:blue", label="one seed, 95% interval")
+    else:
+        panel.plot(mean, place, "s", color="tab:blue", label="one seed")

@@ -10,7 +10,7 @@ from itertools import chain, count, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.sentences import as_one_text
+from tellapart.graphs.annotations import as_one_text
 from tellapart.graphs.triples import Triples
 from tellapart.storage.limits import check_graph_size
 from tellapart.storage.tables.cells import listed

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import regex
 
-from tellapart.graphs.linking.english import is_ordinary, zipf
+from tellapart.graphs.linking.english import is_ordinary, lemma_table, singular_key, zipf
 from tellapart.graphs.linking.form_index import Form, FormIndex, Variant
-from tellapart.graphs.linking.keys import lemma_table, singular_key
-from tellapart.graphs.linking.links import Match
-from tellapart.graphs.linking.never_link import NeverLink
+from tellapart.graphs.linking.links import Match, NeverLink
 from tellapart.graphs.linking.words import WORD, Word, commonness, counted, signed, word_of, words_of
 from tellapart.modeling.names import surface_key
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.linking.english import lemma_key
 from tellapart.modeling.names import surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import regex
 from xxhash import xxh3_64_intdigest
 
-from tellapart.graphs.linking.english import stop_words, zipf
-from tellapart.graphs.linking.keys import lemma_table
+from tellapart.graphs.linking.english import lemma_table, stop_words, zipf
 from tellapart.modeling.english import ARTICLES
 
 CACHE_SIZE = 2**17

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.encoder import Vectors
-from tellapart.graphs.linking.keys import lemma_key
+from tellapart.graphs.linking.english import lemma_key
 from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.text_vectors import StoredVectors
 from tellapart.modeling.english import join_sentences

@@ -14,7 +14,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from tellapart.graphs.citations import shown
+from tellapart.graphs.annotations import shown
 from tellapart.graphs.editing.stored import stored_triples
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.opening import GraphLike, open_graph
@@ -22,9 +22,8 @@ from tellapart.graphs.reading.collector import Node
 from tellapart.graphs.reading.node_tables import split_aliases
 from tellapart.graphs.reading.published import EXPORTED_HEADER, EXPORTED_NAMESAKES
 from tellapart.graphs.triples import Triples
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, printable
 from tellapart.storage.outputs import check_output, replacing_file
-from tellapart.storage.printable import printable
 from tellapart.storage.tables.cells import excerpt
 from tellapart.storage.tables.reader import TableOptions
 from tellapart.storage.tables.spreadsheets import with_guard

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, TypedDict
 
 from tellapart.data_builders.questions.choices import points_at_others
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.right_choices import right_choices
+from tellapart.data_builders.row_schema import right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import nodes_of
 from tellapart.graphs.linking.topics import Topic, find_topics, information, named_nodes
-from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.sentences import Case, Grounds, verdict
 from tellapart.inference.reasons.ties import Route, TieFinder
+from tellapart.inference.results import Doubt
 
 _TELLING = 6.0  # Zipf units.
 _IN_PASSAGE = 0.5

@@ -12,8 +12,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from tellapart.storage.errors import InputError, WriteError
-from tellapart.storage.printable import printable
+from tellapart.storage.errors import InputError, WriteError, printable
 from tellapart.storage.progress import is_main_process
 
 logger = logging.getLogger("tellapart")

@@ -22,8 +22,7 @@ def add_check(parser: argparse.ArgumentParser) -> None:
 
 
 def _check(**flags: Any) -> None:
-    from tellapart.data_builders.questions.reader import read_quiz
-    from tellapart.data_builders.questions.summary import log_summary
+    from tellapart.data_builders.questions.reader import log_summary, read_quiz
 
     quiz = read_quiz(**flags)
     if hasattr(sys.stdout, "reconfigure"):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tellapart.modeling.names import word_fact
-from tellapart.storage.printable import printable
+from tellapart.storage.errors import printable
 
 if TYPE_CHECKING:  # It imports torch, which commands that run no model do without.
     from tellapart.inference.results import Result

@@ -14,7 +14,7 @@ from typing import Any
 from tellapart.cli import data_commands, graph_commands, model_commands, training_commands
 from tellapart.cli.console import run_command
 from tellapart.cli.flags import take_table_options
-from tellapart.storage.printable import printable
+from tellapart.storage.errors import printable
 from tellapart.trainers.recipes.flags import parse_overrides
 
 

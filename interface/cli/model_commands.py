@@ -12,9 +12,8 @@ from typing import Any
 import tellapart
 from tellapart.cli.display import format_answer, format_evaluation
 from tellapart.cli.flags import add_json, add_table_flags, positive
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, printable
 from tellapart.storage.outputs import check_output
-from tellapart.storage.printable import printable
 from tellapart.storage.progress import is_main_process
 from tellapart.storage.tables.reader import GRAPH_ROLES, OPEN_ROLES, QUESTION_ROLES
 

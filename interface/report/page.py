@@ -12,8 +12,8 @@ from tellapart.inference.evidence import ChoiceView, Triple
 from tellapart.inference.results import Result
 from tellapart.modeling.names import word_relation
 from tellapart.report.fact_map import FactMap, draw
+from tellapart.storage.errors import printable
 from tellapart.storage.outputs import write_text
-from tellapart.storage.printable import printable
 
 ANSWERS_SHOWN = 5  # Of an open question's. The facts of the others are folded away with them.
 _FACTS_DRAWN, _NODES_DRAWN = 12, 6

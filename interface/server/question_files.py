@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from tellapart.data_builders.questions.open_questions import OpenQuestion, read_open_questions
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.right_choices import right_choices
+from tellapart.data_builders.row_schema import right_choices
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import judge_open
 from tellapart.inference.results import Result

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, printable
 from tellapart.storage.limits import check_expansion
 from tellapart.storage.outputs import replacing_file, write_text
-from tellapart.storage.printable import printable
 from tellapart.storage.tables.cells import UnreadableCell, excerpt
 from tellapart.storage.tables.contents import Contents
 

@@ -5,9 +5,8 @@ import pytest
 
 from support.models import fresh, logits_of, make_row
 from tellapart import ChoiceTrainer, QuestionsBuilder, TellapartArguments, evaluate
-from tellapart.data_builders.right_choices import right_choices, with_one_right
-from tellapart.data_builders.row_schema import PER_CHOICE
-from tellapart.evaluation.statistics import calibration_error, fit_temperature, paired_test
+from tellapart.data_builders.row_schema import PER_CHOICE, right_choices, with_one_right
+from tellapart.evaluation.metrics import calibration_error, fit_temperature, paired_test
 from tellapart.inference.evidence import FactScale
 
 

@@ -7,12 +7,12 @@ import pytest
 from support.models import make_row
 from support.running import run_cli
 from tellapart import InputError, QuestionsBuilder, evaluate, predict
-from tellapart.data_builders.questions.records import question_digest
 from tellapart.evaluation.controls import verdict
-from tellapart.evaluation.slices import score_slices
+from tellapart.evaluation.metrics import score_slices
 from tellapart.inference import controls
 from tellapart.inference.evidence import edges_of
 from tellapart.inference.model_folder import ModelFolder
+from tellapart.storage.digests import question_digest
 
 ROWS = [make_row(count, f"Who owns {count}?") for count in (2, 3, 5)]
 pytestmark = pytest.mark.filterwarnings("ignore:This model reads")

@@ -3,8 +3,13 @@ import pytest
 from scipy.stats import binom, norm
 
 from tellapart.evaluation.controls import sibling_rule
-from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of
-from tellapart.evaluation.statistics import calibration_error, fit_temperature, paired_test
+from tellapart.evaluation.metrics import (
+    ExplanationOverlap,
+    accuracy_of,
+    calibration_error,
+    fit_temperature,
+    paired_test,
+)
 from tellapart.inference.scoring import ensemble
 
 

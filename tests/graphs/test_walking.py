@@ -9,7 +9,7 @@ from tellapart.data_builders.paths.rows import label_questions
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.graphs import walking
 from tellapart.graphs.linking.topics import find_topics
-from tellapart.inference.path_search import best_paths
+from tellapart.inference.path_ranking import best_paths
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import torch
 
 from support.running import run_cli
 from tellapart import InputError, evaluate, predict
-from tellapart.inference import low_precision
+from tellapart.inference import scoring
 
 
 def probabilities(results):
@@ -15,7 +15,7 @@ def probabilities(results):
 
 @pytest.fixture
 def supported(monkeypatch):
-    return lambda is_fast: monkeypatch.setattr(low_precision, "is_fast_at_bf16", lambda _: is_fast)
+    return lambda is_fast: monkeypatch.setattr(scoring, "is_fast_at_bf16", lambda _: is_fast)
 
 
 @pytest.mark.parametrize("name", ["reader", "dcrn"])
@@ -42,4 +42,4 @@ def test_a_path_model_refuses_low_precision(trained, world):
 @pytest.mark.parametrize(("flag", "is_fast"), [("avx512_bf16", True), ("amx_bf16", True), ("avx2", False)])
 def test_a_cpu_is_fast_at_bf16_only_with_instructions_for_it(monkeypatch, flag, is_fast):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {flag: True})
-    assert low_precision.is_fast_at_bf16(on_cpu=True) is is_fast
+    assert scoring.is_fast_at_bf16(on_cpu=True) is is_fast

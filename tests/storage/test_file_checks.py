@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tellapart.storage.file_checks import checksum, difference
+from tellapart.storage.digests import checksum, difference
 
 MEGABYTE = 2**20
 

@@ -7,7 +7,7 @@ from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.controls import without_edges
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.modeling.graph_batch import QUESTION_NODE
-from tellapart.trainers.tasks.withholding import Withholding
+from tellapart.trainers.tasks.choice_task import Withholding
 
 
 @pytest.fixture

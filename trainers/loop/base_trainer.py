@@ -14,6 +14,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerStat
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.inference.batching import measure_rows
 from tellapart.modeling.choice_scoring import mean_over_labelled
+from tellapart.modeling.saving import Origin
 from tellapart.storage.errors import InputError
 from tellapart.storage.migrations import migrate_stored_code
 from tellapart.trainers.arguments import Only, TellapartArguments, refuse_unusable
@@ -57,7 +58,7 @@ class TellapartTrainer(PatchedTrainer):
         kwargs.setdefault("data_collator", processing_class)
         super().__init__(model, args, processing_class=processing_class, **kwargs)
         self.model_accepts_loss_kwargs = False
-        migrate_stored_code(model, processing_class)
+        migrate_stored_code(model, processing_class, Origin())
         trainable = [value for name, value in model.named_parameters() if value.requires_grad and in_backbone(name)]
         self._freezer = FreezeEncoder(trainable)
         for stock in (PrinterCallback, ProgressCallback):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tellapart.storage.digests import checksum, difference
 from tellapart.storage.errors import InputError
-from tellapart.storage.file_checks import checksum, difference
 from tellapart.storage.folders import folder_kind, intact_manifest, read_json, read_progress, write_json
 from tellapart.storage.manifests import ModelManifest
 from tellapart.storage.replacing import set_aside

@@ -15,7 +15,7 @@ from tellapart.data_builders.dataset_folder import (
     take_rows,
     write_dataset,
 )
-from tellapart.data_builders.questions.identity import shuffled
+from tellapart.data_builders.questions.records import shuffled
 from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.storage.errors import InputError

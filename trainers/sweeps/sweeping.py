@@ -12,8 +12,7 @@ from typing import Any
 import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.evaluation.sweeps.report import SWEEP_FILE, new_report, summarise_row, write_report
-from tellapart.evaluation.sweeps.run_scores import score_run
+from tellapart.evaluation.sweeps.report import SWEEP_FILE, new_report, score_run, summarise_row, write_report
 from tellapart.hub_cards.model_code import differing_code
 from tellapart.inference.batching import from_main_process, processes
 from tellapart.storage.digests import digest_value

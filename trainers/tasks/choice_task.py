@@ -1,33 +1,100 @@
 """Training DCRN or a reader on a dataset folder."""
 
 import logging
-from collections.abc import Callable, Sequence
+import random
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from multiprocessing import RawValue
 from typing import Any, Self, cast
 
 import pyarrow.compute as pc
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from transformers import EvalPrediction, TrainingArguments
+from transformers import EvalPrediction, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests, table_of, take_rows
 from tellapart.data_builders.explanations.references import warn_of_blank_references
-from tellapart.data_builders.right_choices import right_choices, with_one_right
-from tellapart.evaluation.metrics import accuracy_of
-from tellapart.evaluation.statistics import calibration_error, fit_temperature
+from tellapart.data_builders.row_schema import right_choices, with_one_right
+from tellapart.evaluation.metrics import accuracy_of, calibration_error, fit_temperature
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.scoring import predictions_of, score_rows, to_probabilities
 from tellapart.modeling.choice_scoring import answer_losses
+from tellapart.modeling.graph_batch import BRIDGE_NODE, QUESTION_NODE
+from tellapart.modeling.row_processor import EmptyColumnWarning
 from tellapart.storage.errors import InputError
 from tellapart.trainers.exporting import refuse_undoing_edits
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.recipes.recipe import Protocol, Recipe
 from tellapart.trainers.tasks.task import Sources, Task, sample_rows
-from tellapart.trainers.tasks.withholding import Withholding
 
 logger = logging.getLogger(__name__)
+
+_EDGES = ("edge_heads", "edge_tails", "edge_relations")
+
+
+class Withholding(TrainerCallback):
+    """A collator that takes knowledge from a `share` of the questions, without a look at their labels.
+
+    Half of those lose all their edges and their explanation, and some of these their passages too. In the others each
+    choice is as likely as not to link to nothing. The draw depends on the seed, the epoch and the question alone, so it
+    is the same after a resume and however a batch is split.
+    """
+
+    def __init__(self, collate: Callable[[list[Any]], Any], share: float, seed: int, epoch: int = 0) -> None:
+        self.collate, self.share, self.seed = collate, share, seed
+        self._epoch = RawValue("i", epoch)  # In shared memory, or workers that outlive an epoch would never see it end.
+
+    def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self._epoch.value = int(state.epoch or 0)
+
+    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> Any:
+        withheld = [self.withheld(row) for row in rows]
+        if all(new is old for new, old in zip(withheld, rows, strict=True)):
+            return self.collate(withheld)
+        with warnings.catch_warnings(action="ignore", category=EmptyColumnWarning):
+            return self.collate(withheld)
+
+    def withheld(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+        chance = random.Random(repr([self.seed, self._epoch.value, row["question"], row["choices"]]))
+        if chance.random() >= self.share:
+            return row
+        # Only the columns that the row has, since users may bring rows of their own.
+        changed = {name: list(value) if isinstance(value, list) else value for name, value in row.items()}
+        from_all, with_passages = chance.random() < 0.5, chance.random() < 0.5
+        if from_all and "explanation" in changed:  # Which is made of that knowledge.
+            changed["explanation"] = ""
+        for choice in range(len(row["choices"])):
+            if from_all:
+                _clear(changed, choice, "triples", "facts", *_EDGES, *["passages"] * with_passages)
+                _keep_nodes(changed, choice, lambda kind: kind != BRIDGE_NODE)
+            elif chance.random() < 0.5:
+                _clear(changed, choice, "triples", "facts", "definitions")
+                _keep_nodes(changed, choice, lambda kind: kind == QUESTION_NODE)
+        return changed
+
+
+def _clear(row: dict[str, Any], choice: int, *columns: str) -> None:
+    for name in columns:
+        if name in row:
+            row[name][choice] = row[name][choice][:0]
+
+
+def _keep_nodes(row: dict[str, Any], choice: int, wanted: Callable[[int], bool]) -> None:
+    """Cut a choice's subgraph down to the nodes of some types and the edges among them."""
+    if "node_types" not in row:
+        return
+    kept = [node for node, kind in enumerate(row["node_types"][choice]) if wanted(kind)]
+    place = {node: position for position, node in enumerate(kept)}
+    for name in ("nodes", "node_types"):
+        row[name][choice] = [row[name][choice][node] for node in kept]
+    edges = zip(*(row[name][choice] for name in _EDGES), strict=True)
+    among = [(place[head], place[tail], relation) for head, tail, relation in edges if head in place and tail in place]
+    for part, name in enumerate(_EDGES):
+        row[name][choice] = [edge[part] for edge in among]
+
 
 _STEPS_TO_LEAVE_CHANCE = 200
 _MADE_BY = {

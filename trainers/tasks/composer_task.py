@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, take_rows
 from tellapart.evaluation.stage_scores import score_explanations
-from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import LoadedModel
+from tellapart.inference.stages import generate_explanations
 from tellapart.storage.errors import InputError
 from tellapart.trainers.recipes.recipe import Recipe
 from tellapart.trainers.tasks.generator_task import without_kept_apart

@@ -25,9 +25,8 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.rows import SCHEMA, make_rows, questions_of
 from tellapart.evaluation.metrics import ExplanationOverlap
 from tellapart.evaluation.stage_scores import score_explanations
-from tellapart.inference.generation import generate_explanations
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
-from tellapart.inference.recognition import StoredRecognizer
+from tellapart.inference.stages import StoredRecognizer, generate_explanations
 from tellapart.modeling.kinds import OVERLAP_METRICS
 from tellapart.modeling.processing_generator import PROMPTS
 from tellapart.storage.errors import InputError

@@ -16,10 +16,9 @@ from tellapart.data_builders.paths.rows import PATH_SCHEMA, Labelled, RowWriter,
 from tellapart.data_builders.paths.sampling import PathSampler, held_out_topics
 from tellapart.data_builders.questions.open_questions import OpenQuestion
 from tellapart.data_builders.questions.records import GENERATED_ID
-from tellapart.data_builders.quiz.lexicon import Lexicon
-from tellapart.data_builders.quiz.near_words import add_near_words
+from tellapart.data_builders.quiz.lexicon import Lexicon, add_near_words
 from tellapart.data_builders.quiz.writer import QuestionWriter
-from tellapart.data_builders.right_choices import right_choices
+from tellapart.data_builders.row_schema import right_choices
 from tellapart.data_builders.rows import questions_of
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.open_scores import score_open

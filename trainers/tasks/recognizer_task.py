@@ -13,7 +13,7 @@ from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.questions.records import Question
 from tellapart.evaluation.stage_scores import concept_accuracy
 from tellapart.inference.model_folder import LoadedModel
-from tellapart.inference.recognition import recognize_concepts
+from tellapart.inference.stages import recognize_concepts
 from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.manifests import OWN_CONCEPTS

@@ -7,8 +7,7 @@ from support.files import FILES
 from support.running import run_cli
 from tellapart import QuestionsBuilder, RetrievalSettings, compile_graph, evaluate
 from tellapart.data_builders.dataset_folder import DatasetFolder, EvaluationQuestions, column, row_digests
-from tellapart.data_builders.questions.identity import QuestionSet, wording_of
-from tellapart.data_builders.questions.records import Question
+from tellapart.data_builders.questions.records import Question, QuestionSet, wording_of
 from tellapart.data_builders.row_schema import checked_rows
 from tellapart.storage.digests import question_digest
 

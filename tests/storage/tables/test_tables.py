@@ -197,7 +197,7 @@ def test_a_workbook_cell_whose_shown_text_is_unknown_is_named(tmp_path, value, n
 
 def test_the_readers_import_no_heavy_library():
     code = (
-        "import sys, tellapart.data_builders.questions.summary, tellapart.graphs.reading.sources,"
+        "import sys, tellapart.data_builders.questions.reader, tellapart.graphs.reading.sources,"
         "tellapart.data_builders.questions.benchmarks;"
         "print(sorted({'torch', 'transformers', 'datasets', 'pandas', 'spacy'} & set(sys.modules)))"
     )
