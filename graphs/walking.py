@@ -225,7 +225,7 @@ class Walker:
         if not self._hidden:
             return self._arrays
         offsets, upward = (it - np.searchsorted(self._hidden, it) for it in self._arrays[:2])
-        return Adjacency(offsets, upward, *(np.delete(it, self._hidden) for it in self._arrays[2:]))
+        return Adjacency._make([offsets, upward, *(np.delete(it, self._hidden) for it in self._arrays[2:])])
 
     def _entries(self, node: int, other: int, step: int | None = None) -> list[int]:
         """The positions of the edges from `node` to `other`."""

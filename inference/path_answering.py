@@ -15,6 +15,7 @@ from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_
 from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.base_answerer import BaseAnswerer
 from tellapart.inference.controls import Control, donors
+from tellapart.inference.doubts import Doubt, cut_short, guess
 from tellapart.inference.evidence import LEAST_EFFECT
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.open_answers import described_paths, guesses, open_answer
@@ -22,7 +23,7 @@ from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import Candidate, PathRanker, Ranking, TopicReading
 from tellapart.inference.reasons.reasoner import Followed, Reasoner
 from tellapart.inference.reasons.ties import Route
-from tellapart.inference.results import Doubt, Result, choice_result, cut_short, guess
+from tellapart.inference.results import Result, choice_result
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of
 from tellapart.storage.progress import progress
 

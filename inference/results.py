@@ -1,38 +1,13 @@
 """The one type of result, whatever the model and the question."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from tellapart.data_builders.questions.records import Question
+from tellapart.inference.doubts import Doubt
 from tellapart.inference.evidence import ChoiceView, Triple, triple_of
 from tellapart.inference.reasons.reasoner import Followed
 from tellapart.inference.scoring import Scores, predictions_of
-
-_NAMES_SHOWN = 5
-
-
-class Doubt(TypedDict):
-    """The facts speak against the answer, none of them fits the question, or the model could only guess."""
-
-    kind: Literal["contradicted", "unsupported", "guess"]
-    text: str
-
-
-def guess(text: str) -> Doubt:
-    return Doubt(kind="guess", text=text)
-
-
-def left_out(what: str, names: Iterable[str]) -> list[Doubt]:
-    """`what` says what the model could not read of `names`, if there are any."""
-    if not (listed := [f'"{name}"' for name in sorted(set(names))]):
-        return []
-    more = f" and {len(listed) - _NAMES_SHOWN:,} more" * (len(listed) > _NAMES_SHOWN)
-    return [guess(f"The answer is a guess, because {what}: {', '.join(listed[:_NAMES_SHOWN])}{more}.")]
-
-
-def cut_short(length: int, limit: int) -> list[Doubt]:
-    return [guess(f"The model read only {limit:,} of this question's {length:,} tokens.")] if length > limit else []
-
 
 MAX_ANSWERS = 100
 

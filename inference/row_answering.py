@@ -14,6 +14,7 @@ from tellapart.data_builders.rows import question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.inference.base_answerer import BaseAnswerer
 from tellapart.inference.controls import Control, with_others_knowledge, with_shuffled_relations, without_edges
+from tellapart.inference.doubts import Doubt, cut_short, guess, left_out
 from tellapart.inference.evidence import (
     LEAST_EFFECT,
     FactScale,
@@ -28,7 +29,7 @@ from tellapart.inference.evidence import (
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.inference.preparation import RowPreparer
 from tellapart.inference.reasons.reasoner import Reasoner
-from tellapart.inference.results import Doubt, Result, choice_result, cut_short, guess, left_out
+from tellapart.inference.results import Result, choice_result
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of, probabilities_of
 from tellapart.modeling.graph_batch import ANSWER_NODE
 from tellapart.modeling.node_table import NODE_TABLE

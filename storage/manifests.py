@@ -1,11 +1,11 @@
 """What a graph, dataset or model folder says about itself in its `tellapart.json`."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 Kind = Literal["graph", "dataset", "model"]
-LINKER_VERSION = 2
+LINKER_VERSION: Final = 2
 
 # In `training_data`, these stand beside the names of files and public sets.
 OWN_CONCEPTS, OWN_REFERENCES = "the dataset's question concepts", "the dataset's reference explanations"

@@ -10,10 +10,11 @@ from tellapart.data_builders.row_schema import right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import nodes_of
 from tellapart.graphs.linking.topics import Topic, find_topics, information, named_nodes
+from tellapart.graphs.walking import CitedFact
+from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import Asking
 from tellapart.inference.reasons.sentences import Case, Grounds, verdict
 from tellapart.inference.reasons.ties import Route, TieFinder
-from tellapart.inference.results import Doubt
 
 _TELLING = 6.0  # Zipf units.
 _IN_PASSAGE = 0.5
@@ -24,7 +25,7 @@ class Reason(TypedDict):
 
     choice: str
     text: str
-    facts: list[dict[str, str]]
+    facts: list[CitedFact]
 
 
 class Followed(NamedTuple):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import Topic
 from tellapart.graphs.walking import Edge
+from tellapart.inference.doubts import Doubt
 from tellapart.inference.reasons.asking import HINTED, NAMED, Asking
 from tellapart.inference.reasons.clauses import clause
 from tellapart.inference.reasons.ties import Route, Tie, TieFinder
-from tellapart.inference.results import Doubt
 
 _LONGEST_QUOTED = 60  # characters of a choice
 _FOLLOWED = 10.0  # The weight of a route that a path model took, which is more than words can give.
