@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedMode
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from .pipeline_multiple_choice import PIPELINES
-from .saving import CARD, ORIGIN, Origin, PrivateByDefault, copy_part, find_file
+from .saving import CARD, ORIGIN, Origin, PrivateByDefault, class_reference, copy_part, find_file
 from .shared_question import attention_bias, pack, unpack, unpack_attention
 from .stock_calls import make_task_layers_the_head, tell_peft
 
@@ -95,8 +95,8 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
         folder = Path(save_directory)
         folder.mkdir(parents=True, exist_ok=True)
         if self._has_pipeline:
-            own = f"{type(self).__module__.rpartition('.')[2]}.{type(self).__name__}"
-            self.config.auto_map = {"AutoModelForMultipleChoice": own} | (getattr(self.config, "auto_map", None) or {})
+            own = {"AutoModelForMultipleChoice": class_reference(self)}
+            self.config.auto_map = own | (getattr(self.config, "auto_map", None) or {})
             self.config.custom_pipelines = PIPELINES
         if self.should_save_on_this_rank(args[0] if args else kwargs.get("is_main_process", True)):
             for part in _HELD_MODELS:

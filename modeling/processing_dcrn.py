@@ -1,7 +1,5 @@
 """Dataset rows to DCRN's inputs."""
 
-import os
-import shutil
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -28,11 +26,10 @@ from .names import surface_key
 from .node_table import NODE_TABLE, NodeTable
 from .processing_reader import ReaderProcessor
 from .row_processor import Row
+from .saving import hub_options, link_over
 from .token_layout import length_mask
 
 Integers = NDArray[np.int64]
-
-_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
 class DcrnProcessor(ReaderProcessor):
@@ -64,19 +61,13 @@ class DcrnProcessor(ReaderProcessor):
     def from_pretrained(cls, pretrained_model_name_or_path: str | Path, **kwargs: Any) -> Self:
         processor = super().from_pretrained(pretrained_model_name_or_path, **kwargs)
         if processor.use_node_vectors:
-            options = {name: kwargs[name] for name in _HUB_OPTIONS if name in kwargs}
-            processor.open_node_vectors(cached_file(pretrained_model_name_or_path, NODE_TABLE, **options))
+            processor.open_node_vectors(cached_file(pretrained_model_name_or_path, NODE_TABLE, **hub_options(kwargs)))
         return processor
 
     def save_pretrained(self, save_directory: str | Path, **kwargs: Any) -> Any:
         target = Path(save_directory) / NODE_TABLE
         if self._table and not (target.exists() and target.samefile(self._table.path)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)  # It may be linked into another folder, which must not change.
-            try:
-                os.link(self._table.path.resolve(), target)
-            except OSError:
-                shutil.copyfile(self._table.path, target)
+            link_over(self._table.path, target)
         return super().save_pretrained(save_directory, **kwargs)
 
     def open_node_vectors(self, path: str | Path) -> None:

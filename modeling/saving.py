@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from yaml import YAMLError
 ORIGIN, MANIFEST, CARD = "origin.json", "tellapart.json", "README.md"
 TRAINED_QUESTIONS = "trained_questions.json"
 _CREDIT = "## Licence and credit"
-_HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "revision", "subfolder", "token")
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,15 @@ class PrivateByDefault:
         return stock.save_pretrained(os.fspath(save_directory), *args, **kwargs)
 
 
+def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those options of `from_pretrained` that say how to fetch a file."""
+    return {key: options[key] for key in _HUB_OPTIONS if options.get(key) is not None}
+
+
 def find_file(name: str | Path, file: str, **options: Any) -> Path | None:
-    """A file of a folder or a Hub repository, if it has one. `options` may be all those of `from_pretrained`."""
-    found = cached_file(
-        name,
-        file,
-        _raise_exceptions_for_missing_entries=False,
-        _raise_exceptions_for_connection_errors=False,
-        **{key: options[key] for key in _HUB_OPTIONS if options.get(key) is not None},
-    )
+    """A file of a folder or a Hub repository, if it has one."""
+    if_any = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+    found = cached_file(name, file, **if_any, **hub_options(options))
     return Path(found) if found else None
 
 
@@ -104,16 +105,25 @@ def copy_part(source: Path | None, target: Path, part: str) -> None:
     if there.is_file():
         raise FileExistsError(f"{target} holds the {part} of another model. Save to a new folder.")
     for name in [*json.loads(manifest.read_bytes())["files"], MANIFEST]:
-        file, copy = source / part / name, target / part / name
         if Path(name).is_absolute() or ".." in Path(name).parts:
             raise ValueError(f"{manifest} is damaged: it lists {name}, which is outside its folder.")
-        if file.is_file():  # A card may have been deleted.
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.unlink(missing_ok=True)  # It may be linked into another folder, which must not change.
-            try:
-                os.link(file.resolve(), copy)
-            except OSError:
-                shutil.copyfile(file, copy)
+        if (file := source / part / name).is_file():  # A card may have been deleted.
+            link_over(file, target / part / name)
+
+
+def link_over(file: Path, target: Path) -> None:
+    """Put `file` at `target` too, as a copy where it cannot be linked."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)  # It may be linked into another folder, which must not change.
+    try:
+        os.link(file.resolve(), target)
+    except OSError:
+        shutil.copyfile(file, target)
+
+
+def class_reference(instance: object) -> str:
+    """Its class as an `auto_map` names it."""
+    return f"{type(instance).__module__.rpartition('.')[2]}.{type(instance).__name__}"
 
 
 def _checked_privacy(repo_id: str, private: bool | None, token: str | bool | None) -> bool:

@@ -103,26 +103,20 @@ class GraphOrigin(Record):
     redistributable: bool
 
 
-class GraphManifest(Manifest):
+class GraphManifest(GraphOrigin, Manifest):
     kind: ClassVar[Kind] = "graph"
     nodes: int
     triples: int
     relations: list[str]
     relation_counts: list[int]
     definitions: int
-    source: str
-    file: str | None
-    preset: str | None
-    license: str
-    credit: str
-    redistributable: bool
     dictionary_credit: str
     corpus: Corpus | None = None
     node_vectors: NodeVectors | None = None
     fact_edges: FactEdges | None = None
     linker: Linking = Linking()
     retrieval_version: int = 1  # From 3 on, retrieval reads a relation's name without its prefix.
-    origins: list[GraphOrigin] = []  # Where there are several, the fields above sum them up.
+    origins: list[GraphOrigin] = []  # Where there are several, the inherited fields sum them up.
     citation: str | None = None  # What all its facts cite, if they cite the same.
     described: int | None = None  # How many nodes have a description.
 

@@ -21,7 +21,7 @@ from tellapart.hub_cards.model_code import shipped_code
 from tellapart.inference.model_folder import LoadedModel, ModelFolder, model_digest, stored_source, unknown_dataset
 from tellapart.modeling import pipeline_multiple_choice, saving
 from tellapart.modeling.kinds import kind_of, source_of
-from tellapart.modeling.saving import ORIGIN
+from tellapart.modeling.saving import ORIGIN, class_reference
 from tellapart.storage.digests import is_inside, question_digest
 from tellapart.storage.errors import InputError, WriteError
 from tellapart.storage.folders import (
@@ -56,8 +56,8 @@ def export_model(
     """Write a whole model folder. `parts` are folders to hold, such as the graph, by the name that they get."""
     kind, config = kind_of(trained.model), trained.model.config
     code = shipped_code(*trained)
-    config.auto_map = {auto_class.__name__: _reference(trained.model) for auto_class in kind.auto_classes}
-    config.auto_map["AutoConfig"] = _reference(config)
+    config.auto_map = {auto_class.__name__: class_reference(trained.model) for auto_class in kind.auto_classes}
+    config.auto_map["AutoConfig"] = class_reference(config)
     if kind.picks_choice:
         config.custom_pipelines = pipeline_multiple_choice.PIPELINES
         # A model that runs an earlier release's code does not bring these.
@@ -83,10 +83,6 @@ def export_model(
         )
         write_card(staging, manifest)
         write_manifest(staging, manifest)
-
-
-def _reference(instance: Any) -> str:
-    return f"{type(instance).__module__.rpartition('.')[2]}.{type(instance).__name__}"
 
 
 class _UnknownDataset(DatasetFolder):
