@@ -1,5 +1,7 @@
 """The README.md of model and dataset folders, from the manifest alone. A dataset's needs no torch."""
 
+import json
+import re
 import shlex
 from collections.abc import Mapping
 from functools import cache
@@ -10,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import yaml
 
-from tellapart.hub_cards.markdown import escaped, one_line, python_string, shell_block
 from tellapart.hub_cards.terms import hub_license, passed_on
+from tellapart.storage.errors import printable
 from tellapart.storage.folders import CARD
 from tellapart.storage.hub import is_hub_id
 from tellapart.storage.manifests import (
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
     from tellapart.modeling.kinds import ModelKind
 
 _PAPERS_CONCEPTNET = {"nodes": 799_273, "triples": 2_487_810}
+# A colon before slashes and the dot of "www." are what make a bare address a link.
+_ACTIVE = re.compile(r"[\\`*_\[\]|#~${}]|:(?=//)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def write_card(folder: Path, manifest: SharedManifest) -> None:
@@ -172,3 +177,29 @@ def _templates() -> jinja2.Environment:
         "shell": shell_block,
     }
     return environment
+
+
+class Markdown(str):
+    """Text that is already safe to put in a card as it is."""
+
+
+def one_line(value: object) -> str:
+    return printable(re.sub(r"\s+", " ", str(value)))
+
+
+def escaped(value: object) -> str:
+    """Users' text inside a card, where it must stay text."""
+    if isinstance(value, Markdown):
+        return value
+    return _ACTIVE.sub(r"\\\g<0>", one_line(value)).translate(_ENTITIES)
+
+
+def shell_block(command: str) -> Markdown:
+    """A code block whose fence is longer than any run of backticks in `command`."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+    return Markdown(f"{fence}bash\n{printable(command)}\n{fence}")
+
+
+def python_string(text: str) -> Markdown:
+    literal = json.dumps(text) if text.isascii() else repr(text)
+    return Markdown(literal.replace("`", r"\x60"))

@@ -12,7 +12,6 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Re
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from tellapart.hub_cards.space import plan_space
 from tellapart.hub_cards.upload import Content, Upload, hub_ids, manifest_digest, plan_upload
 from tellapart.storage.errors import InputError, first_few
 from tellapart.storage.folders import CARD, read_progress
@@ -70,7 +69,7 @@ def push(
     'https://huggingface.co/my-team/dcrn'
     """
     check_repo_id(repo_id)
-    upload = (plan_space if space else plan_upload)(folder, public=public, without_graph=without_graph)
+    upload = plan_upload(folder, public=public, without_graph=without_graph, space=space)
     if dry_run:
         return upload.listing(repo_id)
     logger.info(upload.listing(repo_id))

@@ -1,16 +1,20 @@
 """What a push uploads, worked out without the network."""
 
 import hashlib
+import io
 import json
 import logging
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tqdm import tqdm
 
-from tellapart.hub_cards.cards import card_text
+from tellapart.hub_cards.cards import card_text, space_card_text
 from tellapart.storage.digests import DIGEST_LENGTH, digest_file, digest_value
 from tellapart.storage.errors import InputError, printable
 from tellapart.storage.folders import (
@@ -34,6 +38,9 @@ Content = Path | bytes
 _LARGEST_IN_GIT = 2**24  # The Hub takes no file over 10 MB into git itself.
 _NODE_VECTORS = "node_vectors.safetensors"
 _NO_GRAPH_NOTE = b"\n**This copy was shared without its graph.** Make your own with `tellapart graph`.\n"
+_GRADIO = "6.34.0"  # A Space must name one version. The tests run against this one.
+# In an editable install, these do not lie inside the package's own folder.
+_ROOMS = ("trainers", "evaluation", "inference", "data_builders", "graphs", "hub_cards", "storage", "modeling")
 
 
 @dataclass(frozen=True)
@@ -45,10 +52,7 @@ class Upload:
     stored: Mapping[str, Path]
     public: bool
     card_is_edited: bool
-
-    @property
-    def repo_type(self) -> str:
-        return self.manifest.kind
+    repo_type: str
 
     def files(self, repo_id: str, with_hub_ids: bool = False) -> dict[str, Content]:
         """Everything to upload, with a card and a manifest that are true of the repository."""
@@ -81,15 +85,23 @@ class Upload:
 
     def _written(self, repo_id: str) -> dict[str, Content]:
         """The files that are made for the repository."""
+        if self.repo_type == "space":
+            return _space_files(self.manifest, repo_id)
         if self.card_is_edited:
             return {CARD: (self.folder / CARD).read_bytes() + _NO_GRAPH_NOTE * self.manifest.without_graph}
         return {CARD: card_text(self.manifest, repo_id).encode()}
 
 
-def plan_upload(folder: str | Path, *, public: bool = False, without_graph: bool = False) -> Upload:
+def plan_upload(
+    folder: str | Path, *, public: bool = False, without_graph: bool = False, space: bool = False
+) -> Upload:
     """The files that a folder's manifest lists, which leaves out checkpoints and whatever a user put beside them."""
+    if space and without_graph:
+        raise InputError("A Space answers from the graph. Leave out --without-graph, or --space.")
     folder = Path(folder)
     manifest = _manifest_of(folder)
+    if space:
+        _refuse_unservable(folder, manifest)
     kind, dataset, inventory = manifest.kind, dataset_of(manifest), read_inventory(folder, manifest.kind)
     names = [name for name in inventory.files if name != CARD and not is_correction(name)]
     graph_files = {name for name in names if "graph" in PurePosixPath(name).parts[:-1]}
@@ -104,10 +116,9 @@ def plan_upload(folder: str | Path, *, public: bool = False, without_graph: bool
                 "The model's node vectors name every node of a graph that may not be redistributed. Push it privately."
             )
     check_whole(folder, kind, with_parts=True)
-    names = [name for name in names if (folder / name).is_file()]  # A part's card may have been deleted.
-    upload = Upload(
-        folder, manifest, {name: folder / name for name in names}, public, card_is_edited(folder, inventory)
-    )
+    stored = {name: folder / name for name in names if (folder / name).is_file()}  # A part's card may be deleted.
+    is_edited = not space and card_is_edited(folder, inventory)  # A Space has a card of its own.
+    upload = Upload(folder, manifest, stored, public, is_edited, "space" if space else kind)
     _warn_of_surprises(upload)
     return upload
 
@@ -167,3 +178,50 @@ def _warn_of_surprises(upload: Upload) -> None:
 
 def _shown(size: int) -> str:
     return f"{size}B" if size < 1000 else tqdm.format_sizeof(size, "B")
+
+
+def _refuse_unservable(folder: Path, model: SharedManifest) -> None:
+    from tellapart.modeling.kinds import kinds_that_make  # It needs torch.
+
+    if not isinstance(model, ModelManifest):
+        raise InputError(f"{folder} is a dataset, and a Space serves a model. Give a model folder.")
+    if model.without_graph or dataset_of(model).without_graph:
+        raise InputError(f"{folder} has no graph, and a Space answers from one. Give a model that holds its graph.")
+    if model.oracle:
+        raise InputError(f"{folder} is an oracle that reads `{model.oracle}`, which visitors lack. Give another model.")
+    if model.model not in kinds_that_make("choice"):
+        raise InputError(f"{folder} is a {model.model} model, which answers no questions. Give one that does.")
+
+
+def _space_files(manifest: SharedManifest, repo_id: str) -> dict[str, Content]:
+    """What a Space holds beside the model, so that it can run `tellapart serve`."""
+    settings = {"sdk": "gradio", "sdk_version": _GRADIO, "python_version": "3.11", "app_file": "app.py"}
+    return {
+        CARD: space_card_text(manifest, repo_id, settings).encode(),
+        "app.py": (files("tellapart.hub_cards") / "templates" / "space_app.py.txt").read_bytes(),
+        "requirements.txt": _requirements().encode(),
+        "tellapart.zip": _own_code(),
+    }
+
+
+def _requirements() -> str:
+    listed = (it.partition(";") for it in distribution("tellapart").requires or ())
+    return "".join(f"{name.strip()}\n" for name, _, marker in listed if "extra" not in marker or "serve" in marker)
+
+
+def _own_code() -> bytes:
+    """This very tellapart. Installing it by its name could bring another version, or someone else's package."""
+    own = distribution("tellapart")
+    described = f"Metadata-Version: 2.1\nName: tellapart\nVersion: {own.version}\n"
+    contents = {f"tellapart-{own.version}.dist-info/METADATA": described.encode()}
+    for package in ("tellapart", *(f"tellapart.{room}" for room in _ROOMS)):
+        root = Path(str(files(package)))
+        for path in root.rglob("*"):
+            inside = path.relative_to(root)
+            if path.is_file() and not any(part == "__pycache__" or part.startswith(".") for part in inside.parts):
+                contents[f"{package.replace('.', '/')}/{inside.as_posix()}"] = path.read_bytes()
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in sorted(contents.items()):  # Without dates, so that the same code gives the same file.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

@@ -15,8 +15,7 @@ from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_di
 from tellapart.data_builders.row_schema import right_choices
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.stage_scores import NoTargetsError, score_stage
-from tellapart.hub_cards.cards import is_smaller_than_papers
-from tellapart.hub_cards.markdown import escaped, one_line, shell_block
+from tellapart.hub_cards.cards import escaped, is_smaller_than_papers, one_line, shell_block
 from tellapart.inference.answering import answerer_for
 from tellapart.inference.batching import from_main_process, processes
 from tellapart.inference.model_folder import ModelFolder

@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -68,6 +69,15 @@ def test_what_could_not_be_served_is_refused_before_any_request(hub, learnt, wor
         with pytest.raises(InputError, match=said):
             push(folder, "someone/demo", space=True, **options)
     assert hub.requests == []
+
+
+def test_an_edited_card_is_not_said_to_go_up_to_a_space_which_has_its_own(learnt, tmp_path, caplog):
+    model = shutil.copytree(learnt, tmp_path / "model")
+    (model / "README.md").write_text("My own words.")
+    push(model, "someone/demo", space=True, dry_run=True)
+    assert "goes up as it is" not in caplog.text
+    push(model, "someone/demo", dry_run=True)
+    assert "goes up as it is" in caplog.text
 
 
 def test_an_owner_without_a_paid_plan_is_told_so_and_what_else_works(hub, learnt, capsys):
