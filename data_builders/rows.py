@@ -18,7 +18,7 @@ from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_b
 from tellapart.data_builders.row_schema import SCHEMA
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import Mention, nodes_of
-from tellapart.graphs.searching.fitting_paths import RelationFit
+from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
 from tellapart.storage.digests import question_digest
@@ -91,8 +91,13 @@ def _link(
         (text for texts in (*spelt_out, *recognized) for text in texts or ()),
     )
     asked = meaning.of_questions(columns["question"], columns["choices"]) if meaning else []
-    subgraph_fit = RelationFit(graph.relations, graph.relation_words, meaning) if settings.prune == "paths" else None
-    fact_fit = RelationFit(graph.walker.relations, graph.relation_words, meaning) if settings.facts == "paths" else None
+
+    def fits(relations: Sequence[str], method: str) -> Any:
+        if method != "paths":
+            return [None] * len(questions)
+        return relation_fits([*map(graph.relation_words, relations)], columns["question"], meaning, asked)
+
+    subgraph_fits, fact_fits = fits(graph.relations, settings.prune), fits(graph.walker.relations, settings.facts)
     for_subgraphs, for_facts, concepts, senses = [], [], [], []
     for at, (question, phrases, texts) in enumerate(zip(questions, recognized, spelt_out, strict=True)):
         mentions, vectors = linker.link(question.question), asked[at] if asked else None
@@ -102,9 +107,8 @@ def _link(
         sources, in_subgraphs = list(dict.fromkeys(top_first + in_question)), graph.in_subgraphs(in_question)
         seed = int(question_digest(question.question, question.choices), 16)
         choices = [graph.choice(text) for text in texts]
-        fits = [fit(question.question, vectors) if fit else None for fit in (subgraph_fit, fact_fit)]
-        for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed, fits[0]) for choice in choices]
-        linked = [LinkedChoice(choice.fact_nodes, sources, seed, fits[1]) for choice in choices]
+        for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed, subgraph_fits[at]) for choice in choices]
+        linked = [LinkedChoice(choice.fact_nodes, sources, seed, fact_fits[at]) for choice in choices]
         for_facts.append(LinkedQuestion(linked, [] if phrases is None else top_first, vectors))
         concepts.append([*top, *(choice.concept for choice in choices)])
         senses.append([choice.senses for choice in choices])

@@ -32,16 +32,16 @@ from tellapart.graphs.editing.stored import (
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.form_index import write_aliases, write_form_index
 from tellapart.graphs.linking.name_index import write_name_index
-from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, continued, plan_linking
+from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, plan_linking, work_folder
 from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
-from tellapart.graphs.searching.passages import copy_passages, read_corpus, write_passages
+from tellapart.graphs.searching.passages import read_corpus, write_corpus
 from tellapart.graphs.triples import Triples
-from tellapart.storage.arrays import Strings, save_array, save_strings
+from tellapart.storage.arrays import save_array, save_strings
 from tellapart.storage.digests import digest_files, digest_value
 from tellapart.storage.errors import DamagedError, InputError
 from tellapart.storage.folders import CORRECTIONS, folder_kind, write_json, write_manifest
-from tellapart.storage.manifests import Corpus, FactEdges, GraphManifest
+from tellapart.storage.manifests import FactEdges, GraphManifest
 from tellapart.storage.outputs import only_writer
 from tellapart.storage.replacing import WORK_FOLDERS, check_replaceable, replacing_folder, restore_if_killed
 from tellapart.storage.tables.reader import TableOptions
@@ -94,7 +94,7 @@ def compile_graph(
         stored = [it.stored for it in sources if it.stored]
         origin = origin_fields(sources, license)
         node_encoder = _node_encoder(node_vectors, encoder, stored)
-        plan = continued(plan_linking(link_encoder, never_link, options.encoding), stored)
+        plan = plan_linking(link_encoder, never_link, options.encoding, stored)
         if is_model:
             check_model_can_read(out, plan.linking, _has_new_vectors(node_vectors, target, stored))
         passages = read_corpus(Path(corpus), options) if corpus else []
@@ -120,7 +120,7 @@ def compile_graph(
                 write_manifest(kept, GraphManifest(**fields, **origin, dictionary_credit=""))
                 bases, entries = [KnowledgeGraph(kept)], []
             manifest = GraphManifest(
-                corpus=write_corpus(staging, corpus and Path(corpus).name, passages, stored),
+                corpus=write_corpus(staging, corpus, passages, {it.folder: it.manifest.corpus for it in stored}),
                 **write_arrays(staging, triples, entries, bases, origin["preset"]),
                 **origin,
                 dictionary_credit=joined_credit([glossary.credit, *(it.manifest.dictionary_credit for it in stored)]),
@@ -134,9 +134,8 @@ def compile_graph(
                 vectors = node_encoder.write(KnowledgeGraph(staging), out)
                 digest = digest_value([manifest.digest, vectors.digest])
                 write_manifest(staging, manifest.changed(node_vectors=vectors, digest=digest))
-        plan.finish(out)
-        if node_encoder:
-            shutil.rmtree(node_encoder.work_folder(out), ignore_errors=True)
+        if plan.encoder or node_encoder:
+            shutil.rmtree(work_folder(out), ignore_errors=True)
         logger.info(f"Wrote {target}: {_summary(manifest)}")
         return KnowledgeGraph(target)
 
@@ -186,20 +185,6 @@ def _node_encoder(method: str | None, encoder: str | Path | None, stored: Sequen
     from tellapart.graphs.node_vectors import KeptVectors, NodeEncoder
 
     return NodeEncoder(method, encoder) if method and encoder else KeptVectors(stored, encoder)
-
-
-def write_corpus(folder: Path, file: Any, passages: Sequence[str], stored: Sequence[KnowledgeGraph]) -> Corpus | None:
-    """The passages of the stored graphs, and then those of `file`."""
-    kept = {graph.folder: corpus for graph in stored if (corpus := graph.manifest.corpus)}
-    if len(kept) == 1 and not passages:
-        source, corpus = kept.popitem()
-        copy_passages(source, folder)
-        return corpus
-    if not (whole := list(dict.fromkeys([*(text for it in kept for text in Strings(it, "passages")), *passages]))):
-        return None
-    write_passages(folder, whole)
-    files = [*(name for corpus in kept.values() for name in corpus.file.split(", ")), *[file] * bool(passages)]
-    return Corpus(file=", ".join(dict.fromkeys(files)), passages=len(whole))
 
 
 def write_arrays(

@@ -20,6 +20,7 @@ Encode = Callable[[Sequence[str]], Vectors]
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MOST_TOKENS = 256
 _TOKENS_IN_A_BATCH = 2048
+_MOST_REMEMBERED = 2**16  # 100 MB of MiniLM's vectors.
 _LOADED: dict[tuple[str, str | None, bool], "SentenceEncoder"] = {}
 
 
@@ -34,7 +35,10 @@ def own_device() -> str:
 
 
 class SentenceEncoder:
-    """An encoder that pools its last states as it was trained to, or with `by_mean` by their mean."""
+    """An encoder that pools its last states as it was trained to, or with `by_mean` by their mean.
+
+    Its `name` is a Hub id or only a folder's own name, since a path would mean nothing elsewhere.
+    """
 
     def __init__(
         self, name: str | Path, revision: str | None = None, by_mean: bool = False, flag: str = "--link-encoder"
@@ -45,10 +49,12 @@ class SentenceEncoder:
 
         from tellapart.graphs.pooling import Pooling
 
+        self.is_local = Path(name).is_dir()
+        self.name = Path(name).resolve().name if self.is_local else str(name)
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
             model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32, use_kernels=False)
-            snapshot = None if Path(name).is_dir() else cached_file(name, "config.json", revision=revision)
+            snapshot = None if self.is_local else cached_file(name, "config.json", revision=revision)
             self.revision: str | None = Path(snapshot).parent.name if snapshot else None
             pooling = Pooling() if by_mean else Pooling(name, self.revision)
         except (OSError, ValueError, LookupError, TypeError) as error:
@@ -110,6 +116,20 @@ class SentenceEncoder:
         with torch.inference_mode():
             states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
             return self._pooling(states, mask).cpu().numpy()
+
+
+def remembering(encode: Encode) -> Encode:
+    """For texts that recur from one batch to the next, such as choices and definitions, which it encodes once."""
+    known: dict[str, Vectors] = {}
+
+    def encode_new(texts: Sequence[str]) -> Vectors:
+        if len(known) >= _MOST_REMEMBERED:
+            known.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, encode(new), strict=True))
+        return np.array([known[text] for text in texts], np.float32)
+
+    return encode_new
 
 
 def load_encoder(name: str = DEFAULT_ENCODER, revision: str | None = None, by_mean: bool = False) -> SentenceEncoder:

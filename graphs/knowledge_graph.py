@@ -19,6 +19,7 @@ from tellapart.graphs.linking.scored_linker import ScoredLinker
 from tellapart.graphs.linking.words import CACHE_SIZE
 from tellapart.graphs.reading.conceptnet import merged_into
 from tellapart.graphs.searching.fit import Meaning
+from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.passages import Passages
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.text_vectors import StoredVectors
@@ -173,7 +174,7 @@ class KnowledgeGraph:
         linking, meanings = self.manifest.linker, None
         index, never = FormIndex(self._unchanged()), NeverLink(linking.never_link)
         if linking.encoder:
-            meanings = Meanings(index, self._name_vectors, never, lambda: cast(Encode, self.encode))
+            meanings = Meanings(index, self._name_vectors, never, lambda texts: cast(Encode, self.encode)(texts))
         return ScoredLinker(index, self._as_stored, never, meanings)
 
     @cached_property
@@ -260,9 +261,13 @@ class KnowledgeGraph:
         if isinstance(choices, str):
             raise InputError(f'The choices are the one string "{choices}". Give a list of strings.')
         question, seed = self.in_subgraphs(nodes_of(self.linker.link(text))), int(question_digest(text, choices), 16)
+        settings, fits = settings or RetrievalSettings(), None
+        if settings.prune == "paths":
+            asked = self.meaning.of_questions([text], [choices]) if self.meaning else []
+            (fits,) = relation_fits([*map(self.relation_words, self.relations)], [text], self.meaning, asked)
         spelt_out = self.linker.spelt_out(choices, text) or [""]
-        linked = [LinkedChoice(self.choice(choice).nodes, question, seed) for choice in spelt_out]
-        found = find_subgraphs(self.subgraph_walker, linked, settings or RetrievalSettings())
+        linked = [LinkedChoice(self.choice(choice).nodes, question, seed, fits) for choice in spelt_out]
+        found = find_subgraphs(self.subgraph_walker, linked, settings)
         subgraphs = []
         for index in range(len(linked)):
             nodes = slice(*found.node_offsets[index : index + 2])

@@ -44,47 +44,40 @@ class LinkPlan:
             if (folder / f"{name}.offsets.npy").is_file():
                 texts = [text for part in parts for text in Strings(folder, part)]
                 write_vectors(
-                    folder, name, texts, self.encoder, identity=record.digest, work=_work(out), earlier=earlier
+                    folder, name, texts, self.encoder, identity=record.digest, work=work_folder(out), earlier=earlier
                 )
         if record.stored:
             with writing(out, Exception):  # Tokenizers raise nothing narrower.
                 self.encoder.save(folder / ENCODER_FOLDER)
 
-    def finish(self, out: Path) -> None:
-        """Drop what was saved for going on after a stop, now that the graph is in place."""
-        if self.encoder:
-            shutil.rmtree(_work(out), ignore_errors=True)
 
-
-def plan_linking(link_encoder: LinkEncoderLike, never_link: NeverLinkLike, encoding: str | None = None) -> LinkPlan:
-    phrases = _read_phrases(never_link, encoding)
-    if not link_encoder:
-        return LinkPlan(Linking(version=LINKER_VERSION, never_link=phrases), None)
-    name = DEFAULT_ENCODER if link_encoder is True else str(link_encoder)
-    is_local = Path(name).is_dir()
-    encoder = SentenceEncoder(name) if is_local else load_encoder(name)
-    # A folder's path would mean nothing elsewhere, so the graph holds a copy of such an encoder.
-    shown = Path(name).resolve().name if is_local else name
-    record = LinkEncoder(name=shown, revision=encoder.revision, digest=encoder.digest, stored=is_local)
-    return LinkPlan(Linking(version=LINKER_VERSION, encoder=record, never_link=phrases), encoder)
-
-
-def continued(plan: LinkPlan, stored: Sequence[KnowledgeGraph]) -> LinkPlan:
-    """For a graph that is made of others, and keeps their linker's settings besides those that the flags give."""
-    if not stored:
-        return plan
+def plan_linking(
+    link_encoder: LinkEncoderLike,
+    never_link: NeverLinkLike,
+    encoding: str | None = None,
+    stored: Sequence[KnowledgeGraph] = (),
+) -> LinkPlan:
+    """A graph that is made of `stored` ones keeps their linker's settings, besides those that the flags give."""
     earlier = [graph.manifest.linker for graph in stored]
-    record, encoder = plan.linking.encoder, plan.encoder
+    blocked = {*_read_phrases(never_link, encoding), *(phrase for it in earlier for phrase in it.never_link)}
+    linking = Linking(version=LINKER_VERSION, never_link=sorted(blocked))
     having = {it.encoder.digest: (it.encoder, graph) for it, graph in zip(earlier, stored, strict=True) if it.encoder}
-    if having and not encoder:
-        if len(having) > 1:
-            names = " and ".join(it.name for it, _ in having.values())
-            raise InputError(f"The graphs link with different encoders, {names}. Pick one with --link-encoder.")
+    if link_encoder:
+        name = DEFAULT_ENCODER if link_encoder is True else str(link_encoder)
+        encoder = SentenceEncoder(name) if Path(name).is_dir() else load_encoder(name)
+        # Others could not find a local encoder, so the graph holds a copy of it.
+        record = LinkEncoder(
+            name=encoder.name, revision=encoder.revision, digest=encoder.digest, stored=encoder.is_local
+        )
+    elif len(having) > 1:
+        names = " and ".join(it.name for it, _ in having.values())
+        raise InputError(f"The graphs link with different encoders, {names}. Pick one with --link-encoder.")
+    elif having:
         record, graph = having.popitem()[1]
         encoder = stored_encoder(record, graph.folder / ENCODER_FOLDER)
-    blocked = sorted({phrase for it in (plan.linking, *earlier) for phrase in it.never_link})
-    linking = Linking(version=LINKER_VERSION, never_link=blocked)
-    return LinkPlan(linking.changed(encoder=record) if record else linking, encoder)
+    else:
+        return LinkPlan(linking, None)
+    return LinkPlan(linking.changed(encoder=record), encoder)
 
 
 def with_link_flags(graph: KnowledgeGraph, link_encoder: LinkEncoderLike, never_link: NeverLinkLike) -> KnowledgeGraph:
@@ -121,7 +114,8 @@ def _relinked(graph: KnowledgeGraph, plan: LinkPlan, earlier: Sequence[Path] = (
         plan.write_vectors(copy, out, [source, *earlier])
         return graph.manifest.changed(linker=plan.linking, digest=digest)
 
-    plan.finish(out := cached_copy(source, digest, add, without=_VECTOR_FILES * bool(plan.encoder)))
+    out = cached_copy(source, digest, add, without=_VECTOR_FILES * bool(plan.encoder))
+    shutil.rmtree(work_folder(out), ignore_errors=True)
     return KnowledgeGraph(out)
 
 
@@ -143,5 +137,6 @@ def _read_phrases(source: NeverLinkLike, encoding: str | None) -> list[str]:
     return sorted({phrase for line in source or () if (phrase := " ".join(line.split()))})
 
 
-def _work(out: Path) -> Path:
+def work_folder(out: Path) -> Path:
+    """Where vectors are kept as they are made, so that a stopped run goes on. It goes once the graph is in place."""
     return beside(out.resolve(), "encoded")

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from tellapart.graphs.encoder import SentenceEncoder
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking_files import work_folder
 from tellapart.modeling.node_table import NODE_TABLE, NodeTable, write_node_table
 from tellapart.storage.digests import digest_file, digest_files, digest_value
 from tellapart.storage.errors import InputError
@@ -51,15 +52,13 @@ class _Sentence(NamedTuple):
     mentions: list[tuple[int, int, int]]  # The table's row, and where its name starts and ends.
 
 
-class NodeEncoder:
+class NodeEncoder(SentenceEncoder):
     """Loaded before the graph is compiled, so that a wrong name is reported at once."""
 
     def __init__(self, method: str, name: str | Path) -> None:
-        loaded = SentenceEncoder(name, by_mean=True, flag="--encoder")
-        self._tokenizer, self._model = loaded._tokenizer, loaded._model
-        local = Path(name).is_dir()
-        self._method, self._public_name = method, Path(name).resolve().name if local else str(name)
-        self.identity = digest_files(it for it in Path(name).iterdir() if it.is_file()) if local else str(name)
+        super().__init__(name, by_mean=True, flag="--encoder")
+        self._method = method
+        self.identity = digest_files(it for it in Path(name).iterdir() if it.is_file()) if self.is_local else str(name)
 
     def write(self, graph: KnowledgeGraph, out: Path) -> NodeVectors:
         """Put the table into `graph`'s folder, which is to replace `out`, and return what its manifest says of it."""
@@ -71,24 +70,19 @@ class NodeEncoder:
             link_file(kept, table)
             return earlier
         sentences = _Sentences(graph, self._method)
-        vectors = self.pool(sentences, self.work_folder(out) / f"{inputs}.safetensors")
+        vectors = self.pool(sentences, out, inputs)
         return NodeVectors(
             method=self._method,
-            encoder=self._public_name,
+            encoder=self.name,
             size=vectors.shape[1],
             inputs=inputs,
             digest=_write_table(graph, sentences.names, vectors),
             identity=self.identity,
         )
 
-    @staticmethod
-    def work_folder(out: Path) -> Path:
-        """Where the sums so far are kept, so that an interrupted run goes on."""
-        return out.resolve().with_name(f".{out.resolve().name}.tellapart-vectors")
-
-    def pool(self, sentences: "_Sentences", saved: Path) -> Tensor:
-        rows, size = len(sentences.names), self._model.config.hidden_size
-        state = {"sums": torch.zeros(rows, size), "counts": torch.zeros(rows), "done": torch.tensor(0)}
+    def pool(self, sentences: "_Sentences", out: Path, inputs: str) -> Tensor:
+        rows, saved = len(sentences.names), work_folder(out) / f"{inputs}.safetensors"
+        state = {"sums": torch.zeros(rows, self.size), "counts": torch.zeros(rows), "done": torch.tensor(0)}
         if saved.is_file():
             state = {name: tensor.clone() for name, tensor in load_file(saved).items()}
             logger.info(f"Going on with the node vectors from sentence {int(state['done']):,}.")
@@ -129,8 +123,6 @@ class NodeEncoder:
 class KeptVectors:
     """For a graph that is made of others. Their vectors stay as they are, and only new names are encoded."""
 
-    work_folder = staticmethod(NodeEncoder.work_folder)
-
     def __init__(self, stored: Sequence[KnowledgeGraph], encoder: str | Path | None) -> None:
         self._tables = {graph.folder / NODE_TABLE: it for graph in stored if (it := graph.manifest.node_vectors)}
         self._record, self._given = next(iter(self._tables.values())), encoder
@@ -152,7 +144,7 @@ class KeptVectors:
         if new:
             logger.info(f"Encoding the node vectors of {len(new):,} new names. The others keep theirs.")
             sentences.keep_those_of(new)
-            vectors[new] = self._encoder().pool(sentences, self.work_folder(out) / f"{inputs}.safetensors")[new].half()
+            vectors[new] = self._encoder().pool(sentences, out, inputs)[new].half()
         digest = _write_table(graph, sentences.names, vectors)
         return record.changed(inputs=inputs, digest=digest, kept_from=record.first_table)
 
@@ -162,7 +154,7 @@ class KeptVectors:
         if not self._given and record.identity != record.encoder and "/" not in record.encoder:
             raise InputError(f"The new names need node vectors from {record.encoder}. Give that model with --encoder.")
         encoder = NodeEncoder(record.method, self._given or record.encoder)
-        if record.identity not in (None, encoder.identity) or encoder._model.config.hidden_size != record.size:
+        if record.identity not in (None, encoder.identity) or encoder.size != record.size:
             raise InputError(
                 f"{self._given} is not the encoder that made the graph's node vectors, {record.encoder}. Give that "
                 "one, or add --node-vectors to make them all again."

@@ -1,7 +1,7 @@
 """Linking what the index leaves, by the vectors of the graph's names."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.encoder import Encode, Vectors, remembering
 from tellapart.graphs.linking.english import zipf
 from tellapart.graphs.linking.form_index import FormIndex
 from tellapart.graphs.linking.links import LEAST_SCORE, NeverLink
@@ -118,12 +118,12 @@ class _Nearest(NamedTuple):
 
 
 class Meanings:
-    """`load` gives the encoder, which is not loaded until a text needs it."""
+    """`encode` may load its encoder when first called, since many texts do without it."""
 
-    def __init__(self, index: FormIndex, vectors: StoredVectors, never: NeverLink, load: Callable[[], Encode]) -> None:
-        self._index, self._vectors, self._never, self._load = index, vectors, never, load
+    def __init__(self, index: FormIndex, vectors: StoredVectors, never: NeverLink, encode: Encode) -> None:
+        self._index, self._vectors, self._never, self._encode = index, vectors, never, encode
         self._known: dict[str, _Nearest | None] = {}
-        self._head_vectors: dict[str, Vectors] = {}
+        self._encode_heads = remembering(encode)
         # The more names there are, the nearer the nearest is by chance. And where a graph lists its synonyms, a text
         # that matches none of them is less likely to be one.
         aliases = min(len(vectors) / len(index.names) - 1, 1)
@@ -134,7 +134,9 @@ class Meanings:
         left = [{span: it.text.span(*it.text.bounds(*span)) for span in self._worth_encoding(it)} for it in readings]
         nearest = self._nearest([text for spans in left for text in spans.values()])
         spanned = ((it, span, text) for it, spans in zip(readings, left, strict=True) for span, text in spans.items())
-        self._encode_heads({text: near for it, span, text in spanned if it.is_whole(*span) and (near := nearest[text])})
+        wholes = {text: near for it, span, text in spanned if it.is_whole(*span) and (near := nearest[text])}
+        # In one batch, and `_evidence` then finds them remembered.
+        self._encode_heads([head for text, near in wholes.items() for head in (head_word(text), *near.heads)])
         for reading, spans in zip(readings, left, strict=True):
             found = [self._hit(reading, *span, text, near) for span, text in spans.items() if (near := nearest[text])]
             kept: list[Hit] = []
@@ -159,7 +161,7 @@ class Meanings:
         """A doubtful link holds if its node's name has to do with its sentence."""
         doubtful = [(it.text, hit) for it in readings for hit in it.hits if hit.needs and hit.score >= LEAST_SCORE]
         if doubtful:
-            sentences = self._load()([text.sentence_text(hit.first) for text, hit in doubtful])
+            sentences = self._encode([text.sentence_text(hit.first) for text, hit in doubtful])
             fits = self._scaled((sentences * self._vectors.of([hit.node for _, hit in doubtful])).sum(1))
             for (_, hit), fit in zip(doubtful, fits, strict=True):
                 if fit >= _LEAST_FIT + 0.1 * (hit.needs == Needs.SUPPORT):
@@ -207,22 +209,16 @@ class Meanings:
         for text in (near.name, self._index.names[near.node]) if near.cosine < _LEAST_FOR_WORD else ():
             if ours < _hashes(words_of(text)) and word_of(head_word(text)).hash not in ours:
                 return 0  # "Sigmoid colon" is not "sigmoid colon cancer".
-        heads = np.stack([self._head_vectors[head] for head in near.heads])
-        same_kind = float(self._scaled(heads @ self._head_vectors[head_word(span)]).max())
+        heads = self._encode_heads([head_word(span), *near.heads])
+        same_kind = float(self._scaled(heads[1:] @ heads[0]).max())
         support = near.cosine + 0.33 * near.shared.of_span + 0.23 * near.shared.of_name + 1.7 * near.lead
         doubt = 0.3 * (ours < theirs) + 0.18 * (len(ours) == 1) + 0.13 * (labels(words) != labels(name))
         return support + 0.46 * same_kind - doubt - 2.2 * self._foreignness(words)
 
-    def _encode_heads(self, nearest: Mapping[str, _Nearest]) -> None:
-        known = self._head_vectors = {} if len(self._head_vectors) > CACHE_SIZE else self._head_vectors
-        heads = (head for span, near in nearest.items() for head in (head_word(span), *near.heads))
-        if new := [head for head in dict.fromkeys(heads) if head not in known]:
-            known.update(zip(new, self._load()(new), strict=True))
-
     def _nearest(self, spans: Sequence[str]) -> dict[str, _Nearest | None]:
         known = self._known = {} if len(self._known) > CACHE_SIZE else self._known
         if new := [span for span in dict.fromkeys(spans) if span not in known]:
-            cosines, rows = self._vectors.nearest(self._load()(new), _NEIGHBOURS)
+            cosines, rows = self._vectors.nearest(self._encode(new), _NEIGHBOURS)
             for span, own_cosines, own_rows in zip(new, self._scaled(cosines).tolist(), rows.tolist(), strict=True):
                 known[span] = self._best(span, own_cosines, own_rows) if own_cosines[0] >= _LEAST_FOR_WHOLE else None
         return known
@@ -247,7 +243,7 @@ class Meanings:
 
     @cached_property
     def _stretch(self) -> float:
-        vectors = self._load()(_UNRELATED)
+        vectors = self._encode(_UNRELATED)
         unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
         return round((1 - _UNRELATED_FOR_MINILM) / max(1 - unrelated, 1e-3), 1)
 

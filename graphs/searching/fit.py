@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.encoder import Encode, Vectors, remembering
 from tellapart.graphs.text_vectors import StoredVectors
-
-_MOST_REMEMBERED = 2**16  # 100 MB of MiniLM's vectors.
 
 
 class Asked(NamedTuple):
@@ -23,7 +21,7 @@ class Meaning:
 
     def __init__(self, encode: Encode, names: StoredVectors, relation_words: Sequence[str]) -> None:
         self._encode = encode
-        self._known: dict[str, Vectors] = {}
+        self.encode = remembering(encode)
         self.names = names
         self.relations = encode(relation_words)
 
@@ -31,10 +29,3 @@ class Meaning:
         """A question and its choices are encoded apart, which costs a quarter of encoding each pair."""
         vectors, of_choices = self._encode(questions), self.encode([text for own in choices for text in own])
         return list(map(Asked, vectors, np.split(of_choices, np.cumsum([len(own) for own in choices[:-1]], dtype=int))))
-
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        """Choices and definitions recur from one batch to the next, and are encoded once."""
-        known = self._known = self._known if len(self._known) < _MOST_REMEMBERED else {}
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, self._encode(new), strict=True))
-        return np.array([known[text] for text in texts], np.float32)

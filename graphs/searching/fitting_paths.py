@@ -3,7 +3,7 @@
 Paths are the rows of an array: a node, and then a step and a node for each edge.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,24 +21,21 @@ _MOST_NEIGHBOURS = 20_000  # Of a hub, only the most specific lead on.
 Array = NDArray[Any]
 
 
-class RelationFit:
-    """How well each relation fits a question: 1 if they share the start of a word, or else their fit by meaning."""
-
-    def __init__(self, relations: Sequence[str], word: Callable[[str], str], meaning: Meaning | None) -> None:
-        wordings = list(map(word, relations))
-        self._count, self._meaning = len(wordings), meaning
-        self._vectors = meaning.encode(wordings) if meaning else None
-        self._with_root: dict[str, list[int]] = {}
-        for relation, wording in enumerate(wordings):
-            for root in _roots(wording):
-                self._with_root.setdefault(root, []).append(relation)
-
-    def __call__(self, question: str, asked: Asked | None) -> Array:
-        fits = np.zeros(self._count, np.float32)
-        if self._meaning and self._vectors is not None and asked:
-            fits = self._meaning.names.fit(self._vectors, asked.question).clip(0, 1)
-        fits[[relation for root in _roots(question) for relation in self._with_root.get(root, ())]] = 1
-        return fits
+def relation_fits(
+    wordings: Sequence[str], questions: Sequence[str], meaning: Meaning | None, asked: Sequence[Asked]
+) -> Array:
+    """`[questions, relations]`: 1 if they share the start of a word, or else their fit by meaning."""
+    fits = np.zeros((len(questions), len(wordings)), np.float32)
+    if meaning:
+        vectors = meaning.encode(wordings)
+        fits[:] = [meaning.names.fit(vectors, it.question).clip(0, 1) for it in asked]
+    with_root: dict[str, list[int]] = {}
+    for relation, wording in enumerate(wordings):
+        for root in _roots(wording):
+            with_root.setdefault(root, []).append(relation)
+    for own, question in zip(fits, questions, strict=True):
+        own[[relation for root in _roots(question) for relation in with_root.get(root, ())]] = 1
+    return fits
 
 
 def fitting_paths(

@@ -1,7 +1,8 @@
 """A corpus of passages inside a graph folder, searched by words (BM25) and by meaning."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from tellapart.modeling.english import join_sentences
 from tellapart.storage.arrays import Strings, save_strings
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import link_file, read_inventory
+from tellapart.storage.manifests import Corpus
 from tellapart.storage.tables.columns import header_key
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.json_rows import is_json
@@ -42,7 +44,18 @@ def read_corpus(path: Path, options: TableOptions | None) -> list[str]:
     return passages
 
 
-def write_passages(folder: Path, passages: Sequence[str]) -> None:
+def write_corpus(folder: Path, file: Any, new: Sequence[str], stored: Mapping[Path, Corpus | None]) -> Corpus | None:
+    """The passages of the `stored` graph folders, and then the `new` ones of `file`."""
+    kept = {source: corpus for source, corpus in stored.items() if corpus}
+    if len(kept) == 1 and not new:
+        source, corpus = kept.popitem()
+        (folder / _INDEX).mkdir()
+        for name in read_inventory(source, "graph").files:
+            if name.startswith((f"{_INDEX}/", "passages.offsets.", "passages.bytes.")):
+                link_file(source / name, folder / name)
+        return corpus
+    if not (passages := list(dict.fromkeys([*(text for it in kept for text in Strings(it, "passages")), *new]))):
+        return None
     import bm25s
 
     terms = _terms(passages)
@@ -52,13 +65,8 @@ def write_passages(folder: Path, passages: Sequence[str]) -> None:
     index.index(([[numbers[term] for term in own] for own in terms], numbers), show_progress=False)
     index.save(folder / _INDEX, show_progress=False)
     save_strings(folder, "passages", passages)
-
-
-def copy_passages(source: Path, folder: Path) -> None:
-    (folder / _INDEX).mkdir()
-    for name in read_inventory(source, "graph").files:
-        if name.startswith((f"{_INDEX}/", "passages.offsets.", "passages.bytes.")):
-            link_file(source / name, folder / name)
+    files = [name for corpus in kept.values() for name in corpus.file.split(", ")] + ([Path(file).name] if new else [])
+    return Corpus(file=", ".join(dict.fromkeys(files)), passages=len(passages))
 
 
 class Passages:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import overload
+from typing import Any
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.links import Link
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.graphs.walking import CitedFact
@@ -79,28 +78,6 @@ def _near_names(graph: KnowledgeGraph, name: str) -> list[str]:
     return list(dict.fromkeys(graph.names[forms[position][0]] for position in ranked))[:_SUGGESTIONS]
 
 
-@overload
-def link(  # type: ignore[overload-overlap]
-    graph: GraphLike,
-    texts: str,
-    *,
-    link_encoder: LinkEncoderLike = None,
-    never_link: NeverLinkLike = None,
-    options: TableOptions | None = None,
-) -> list[Link]: ...
-
-
-@overload
-def link(
-    graph: GraphLike,
-    texts: Sequence[str],
-    *,
-    link_encoder: LinkEncoderLike = None,
-    never_link: NeverLinkLike = None,
-    options: TableOptions | None = None,
-) -> list[list[Link]]: ...
-
-
 def link(
     graph: GraphLike,
     texts: str | Sequence[str],
@@ -108,8 +85,8 @@ def link(
     link_encoder: LinkEncoderLike = None,
     never_link: NeverLinkLike = None,
     options: TableOptions | None = None,
-) -> list[Link] | list[list[Link]]:
-    """The links of one text, the surest first, or a list of them for each of several texts.
+) -> list[Any]:
+    """Each `Link` of one text, the surest first, or a list of them for each of several texts.
 
     Args:
         graph: A graph, dataset or model folder, or a file of triples. A model links as it did in training.

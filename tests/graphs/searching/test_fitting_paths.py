@@ -41,6 +41,12 @@ def test_the_path_that_fits_the_question_is_kept_whole(ships, word, firm, ship):
     assert named == set(facts) and [[tuple(it.values()) for it in own] for own in row["facts"]] == [facts, []]
 
 
+@pytest.mark.parametrize(("word", "firm", "ship"), [("designer", "Quill", "Tarn"), ("insurer", "Vesk", "Ulm")])
+def test_a_graphs_own_subgraphs_keep_the_path_that_fits_too(ships, word, firm, ship):
+    question, settings = f"Where do ships with the same {word} as Avrel go?", RetrievalSettings(**BY_PATHS, max_nodes=6)
+    assert ships.subgraphs(question, ["Kelmar"], settings)[0].nodes == ["Kelmar", "Avrel", firm, ship]
+
+
 def test_every_kind_of_path_comes_before_a_second_of_the_best_kind(ships):
     row = row_of(ships, "Where do ships from the home port of Avrel go?", ["Kelmar", "Ivrith"], max_nodes=9)
     assert row["nodes"][0][2] == "Orsk" and set(row["nodes"][0][4:]) == {"Quill", "Tarn", "Vesk", "Ulm"}
