@@ -11,7 +11,7 @@ import pyarrow as pa
 from tellapart.data_builders.questions.records import QuestionSet
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.english import lemma_key
-from tellapart.graphs.searching.subgraph_kernels import ANSWER, QUESTION
+from tellapart.graphs.searching.kernels import ANSWER, QUESTION
 from tellapart.modeling.names import surface_key
 from tellapart.storage.tables.cells import excerpt
 

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tellapart.data_builders.facts import LinkedQuestion, find_facts
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.retrieval.facts import LinkedQuestion, find_facts
-from tellapart.data_builders.retrieval.senses import senses_by_meaning, senses_by_words
 from tellapart.data_builders.row_schema import SCHEMA
+from tellapart.graphs.definitions import senses_by_meaning, senses_by_words
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import Mention, nodes_of
 from tellapart.graphs.searching.fitting_paths import relation_fits

@@ -30,8 +30,7 @@ from tellapart.graphs.editing.stored import (
     uncorrected,
 )
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.form_index import write_aliases, write_form_index
-from tellapart.graphs.linking.name_index import write_name_index
+from tellapart.graphs.linking.form_index import write_aliases, write_form_index, write_name_index
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, plan_linking, work_folder
 from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary

@@ -1,19 +1,28 @@
-"""A graph folder's dictionary: the senses of each term, whether or not the term is a node."""
+"""A graph folder's dictionary: the senses of each term, whether or not it is a node, and which fits a question."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from tellapart.graphs.encoder import Encode, Vectors
 from tellapart.graphs.linking.english import lemma_key, singular_key, stop_words
-from tellapart.modeling.names import surface_key
+from tellapart.modeling.names import normalise, surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 
 Entry = tuple[str, str]
 """A term as it is written, and one of its definitions."""
 
-_Senses = dict[tuple[int, bool], list[Entry]]  # By the hash of a term's key, and whether it is an acronym.
+Senses = Sequence[Sequence[str]]
+"""For each choice of a question, its lines of "term: definition"."""
+
+_ByTerm = dict[tuple[int, bool], list[Entry]]  # By the hash of a term's key, and whether it is an acronym.
 _MOST_SENSES = 8  # Each may have to be encoded, and later ones are seldom meant.
+# Dictionaries list the commonest sense first. The nth gets 1/n of this, as a share of what the worst fit lacks of 1.
+_HEAD_START = 0.2
+_SHORTLIST = 3  # Encoding senses is much of a build's time, so a later one must be the pick by words.
+_PUNCTUATION = str.maketrans(dict.fromkeys("!\"'(),./:;?[]`", " "))
 
 
 def write_definitions(
@@ -28,7 +37,7 @@ def write_definitions(
     A node's `own` description beats a general dictionary's entries for the same word, and both beat those `kept` from
     the graphs that this one is made of. `names` are the graph's.
     """
-    senses: _Senses = {}
+    senses: _ByTerm = {}
     for key, term, text in (entry for earlier in kept for entry in earlier.entries()):
         _add_sense(senses.setdefault((key, bool(term) and is_acronym(term)), []), term, text)
     senses |= _grouped(dictionary)
@@ -90,8 +99,8 @@ class Definitions:
         return [entry for entry in entries if entry[1]]
 
 
-def _grouped(entries: Iterable[Entry]) -> _Senses:
-    senses: _Senses = {}
+def _grouped(entries: Iterable[Entry]) -> _ByTerm:
+    senses: _ByTerm = {}
     for term, definition in entries:
         if (text := " ".join(definition.split())) and (key := surface_key(term)):
             listed = senses.setdefault((hash_key(key), is_acronym(term)), [])
@@ -124,3 +133,55 @@ def _head(phrase: str) -> str:
     key, written = surface_key(phrase).rpartition(" ")[2], "".join(_words(phrase.rstrip(". "))[-1:])
     word = written if written.lower() == key else key  # In its own case, where that is plain.
     return "" if len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words() else word
+
+
+def senses_by_meaning(
+    senses: Sequence[Senses], questions: Sequence[str], vectors: Sequence[Vectors], encode: Encode
+) -> list[list[str]]:
+    """For each question and choice, the sense that lies nearest to the question's vector."""
+    shortlists = [
+        [
+            list(dict.fromkeys([*lines[:_SHORTLIST], pick]))
+            for lines, pick in zip(own, senses_by_words(own, text), strict=True)
+        ]
+        for own, text in zip(senses, questions, strict=True)
+    ]
+    encoded = iter(encode([line for own in shortlists for lines in own if len(lines) > 1 for line in lines]))
+
+    def nearest(lines: Sequence[str], question: Vectors) -> str:
+        if len(lines) == 1:
+            return lines[0]
+        cosines = np.array([next(encoded) for _ in lines]) @ question
+        head_starts = _HEAD_START * (1 - cosines.min()) / np.arange(1, len(lines) + 1)
+        return lines[int(np.argmax(cosines + head_starts))]
+
+    return [[nearest(lines, vector) for lines in own] for own, vector in zip(shortlists, vectors, strict=True)]
+
+
+def senses_by_words(senses: Senses, question: str) -> list[str]:
+    """For each choice, the sense that shares the most words with the question (Lesk 1986), and of those the first."""
+    asked = _content_words(question) if any(len(lines) > 1 for lines in senses) else frozenset()
+
+    def pick(lines: Sequence[str]) -> str:
+        if len(lines) < 2:
+            return "".join(lines)
+        shared = [len(asked & words) for words in _words_of_senses(tuple(lines))]
+        return lines[shared.index(max(shared))]
+
+    return [pick(lines) for lines in senses]
+
+
+@lru_cache(2**16)
+def _words_of_senses(lines: tuple[str, ...]) -> list[frozenset[str]]:
+    term = _content_words(lines[0].partition(": ")[0])
+    return [_content_words(line) - term for line in lines]
+
+
+def _content_words(text: str) -> frozenset[str]:
+    return frozenset(filter(None, map(_content_word, text.translate(_PUNCTUATION).split())))
+
+
+@lru_cache(2**17)
+def _content_word(word: str) -> str:
+    word = normalise(word)
+    return "" if len(word) < 3 or word in stop_words() else singular_key(word)

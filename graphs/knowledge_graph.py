@@ -11,18 +11,16 @@ from tellapart.graphs.adjacency import Adjacency
 from tellapart.graphs.annotations import Citations, Sentences
 from tellapart.graphs.definitions import Definitions
 from tellapart.graphs.encoder import Encode, stored_encoder
-from tellapart.graphs.linking.form_index import FormIndex, write_form_index
+from tellapart.graphs.linking.form_index import FormIndex, NameIndex, write_form_index
 from tellapart.graphs.linking.links import NeverLink, nodes_of
 from tellapart.graphs.linking.meaning import Meanings
-from tellapart.graphs.linking.name_index import NameIndex
 from tellapart.graphs.linking.scored_linker import ScoredLinker
 from tellapart.graphs.linking.words import CACHE_SIZE
 from tellapart.graphs.reading.conceptnet import merged_into
-from tellapart.graphs.searching.fit import Meaning
 from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.passages import Passages
 from tellapart.graphs.searching.settings import RetrievalSettings
-from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.graphs.text_vectors import Meaning, StoredVectors
 from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
 from tellapart.modeling.names import surface_key, word_relation
 from tellapart.storage.arrays import Strings, load_array

@@ -1,4 +1,4 @@
-"""The vectors of a graph's names or passages: encoded once, stored as bytes, and searched exactly."""
+"""The vectors of a graph's names or passages: encoded once, stored as bytes, and compared with questions."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.encoder import Encode, Vectors
+from tellapart.graphs.encoder import Encode, Vectors, remembering
 from tellapart.storage.arrays import hash_keys, load_array, save_array
 from tellapart.storage.progress import progress
 
@@ -160,3 +160,25 @@ class StoredVectors:
     def _kept(self) -> list[Vectors]:
         """A small table stays in memory as floats, which saves most of the time of a single search."""
         return list(self._blocks()) if len(self) <= _MOST_ROWS_KEPT else []
+
+
+class Asked(NamedTuple):
+    """The vectors of one question, `[size]`, and of its choices, `[choices, size]`."""
+
+    question: Vectors
+    choices: Vectors
+
+
+class Meaning:
+    """A graph's encoder, with the vectors of its names and relations."""
+
+    def __init__(self, encode: Encode, names: StoredVectors, relation_words: Sequence[str]) -> None:
+        self._encode = encode
+        self.encode = remembering(encode)
+        self.names = names
+        self.relations = encode(relation_words)
+
+    def of_questions(self, questions: Sequence[str], choices: Sequence[Sequence[str]]) -> list[Asked]:
+        """A question and its choices are encoded apart, which costs a quarter of encoding each pair."""
+        vectors, of_choices = self._encode(questions), self.encode([text for own in choices for text in own])
+        return list(map(Asked, vectors, np.split(of_choices, np.cumsum([len(own) for own in choices[:-1]], dtype=int))))

@@ -1,4 +1,4 @@
-"""From the words of a span, in any order, to the names and aliases that are made of them."""
+"""The indexes of a graph's names and aliases: by their words in any order, and as a whole in any case."""
 
 from array import array
 from collections import Counter
@@ -14,7 +14,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tellapart.graphs.linking.english import is_ordinary, zipf
+from tellapart.graphs.linking.english import is_ordinary, lemma_key, zipf
 from tellapart.graphs.linking.words import (
     CACHE_SIZE,
     HASH_LIMIT,
@@ -27,6 +27,7 @@ from tellapart.graphs.linking.words import (
     words_of,
 )
 from tellapart.modeling.english import ARTICLES
+from tellapart.modeling.names import surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice
@@ -224,3 +225,25 @@ def _all_spans(count: int, longest: int) -> NDArray[np.int64]:
     first = np.repeat(np.arange(count), longest + 2)  # Two more, for fillers that the name lacks.
     last = first + np.tile(np.arange(longest + 2), count)
     return np.stack([first, last], 1)[last < count]
+
+
+def write_name_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
+    aliases = sorted(set(aliases))
+    nodes = np.array([*range(len(names)), *(node for node, _ in aliases)], np.int32)
+    keys = [surface_key(name) for name in (*names, *(alias for _, alias in aliases))]
+    hashes = hash_keys(map(lemma_key, keys))
+    order = np.argsort(hashes, kind="stable")
+    save_array(folder, "index.hashes", hashes[order])
+    save_array(folder, "index.nodes", nodes[order])
+    save_strings(folder, "index.keys", [keys[position] for position in order.tolist()])
+
+
+class NameIndex:
+    def __init__(self, folder: Path) -> None:
+        self._hashes = HashIndex(folder, "index.hashes")
+        self._nodes = load_array(folder, "index.nodes").data
+        self._keys = Strings(folder, "index.keys")
+
+    def keyed(self, key: str) -> set[int]:
+        """The nodes that have a name or an alias with exactly this key."""
+        return {self._nodes[entry] for entry in self._hashes.find(lemma_key(key)) if self._keys[entry] == key}

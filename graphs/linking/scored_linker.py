@@ -12,8 +12,7 @@ from tellapart.graphs.linking.links import LEAST_SCORE, Link, Mention, NeverLink
 from tellapart.graphs.linking.matching import Needs, Place, candidates
 from tellapart.graphs.linking.meaning import MOST_WORDS_IN_NAME, Meanings
 from tellapart.graphs.linking.negation import Denials
-from tellapart.graphs.linking.readings import UNSUPPORTED, Hit, Reading
-from tellapart.graphs.linking.sentences import Text, definitions
+from tellapart.graphs.linking.readings import UNSUPPORTED, Hit, Reading, Text, definitions
 from tellapart.graphs.linking.words import CACHE_SIZE, words_of
 from tellapart.graphs.walking import Walker
 from tellapart.modeling.names import surface_key

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.searching.fit import Asked, Meaning
+from tellapart.graphs.text_vectors import Asked, Meaning
 from tellapart.graphs.walking import Edge, Walker, ranges
 from tellapart.modeling.english import main_stems
 

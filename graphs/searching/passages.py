@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.encoder import Vectors
 from tellapart.graphs.linking.english import lemma_key
-from tellapart.graphs.searching.fit import Asked
-from tellapart.graphs.text_vectors import StoredVectors
+from tellapart.graphs.text_vectors import Asked, StoredVectors
 from tellapart.modeling.english import join_sentences
 from tellapart.storage.arrays import Strings, save_strings
 from tellapart.storage.errors import InputError

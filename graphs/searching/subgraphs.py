@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.searching.fitting_paths import fitting_paths
-from tellapart.graphs.searching.path_kernels import retrieve_facts
+from tellapart.graphs.searching.kernels import retrieve_facts, retrieve_subgraphs
 from tellapart.graphs.searching.settings import RetrievalSettings
-from tellapart.graphs.searching.subgraph_kernels import retrieve_subgraphs
 from tellapart.graphs.walking import Edge, Walker
 
 

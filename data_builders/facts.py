@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from tellapart.data_builders.row_schema import Fact
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.searching.fit import Asked
 from tellapart.graphs.searching.fitting_paths import fitting_paths
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, shortest_paths
+from tellapart.graphs.text_vectors import Asked
 from tellapart.graphs.walking import Around, Edge
 from tellapart.modeling.names import surface_key
 

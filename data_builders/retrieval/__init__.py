@@ -1,1 +1,0 @@
-"""Subgraphs, facts and passages for a question. Private."""
