@@ -26,7 +26,7 @@ def relation_fits(
 ) -> Array:
     """`[questions, relations]`: 1 if they share the start of a word, or else their fit by meaning."""
     fits = np.zeros((len(questions), len(wordings)), np.float32)
-    if meaning:
+    if meaning and wordings:
         vectors = meaning.encode(wordings)
         fits[:] = [meaning.names.fit(vectors, it.question).clip(0, 1) for it in asked]
     with_root: dict[str, list[int]] = {}
