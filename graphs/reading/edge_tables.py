@@ -90,13 +90,14 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
     for row in rows:
         if row.header != header:
             header = row.header
+            typical = row if header else _with_weight(table, row, sample)
             if header not in layouts:
-                layouts[header] = _layout(table, row, sample, schema, options)
+                layouts[header] = _layout(table, typical, sample, schema, options)
             *layout, citation = layouts[header]
             # Nearly every table has one column for each role, which is worth a short cut over millions of rows.
             is_plain = all(len(positions) == 1 for positions in layout[:3]) and len(layout[3]) < 2 and not layout[4]
             plain = [positions[0] for positions in layout if positions] if is_plain else None
-            width = len(header) or _width(row)
+            width = len(header) or _width(typical)
         cells = row.cells
         if plain and len(cells) == width and max(plain) < width:
             collector.add(row.number, *[cells[position] for position in plain])
@@ -105,7 +106,7 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
             if not header and _width(row) > max(width, max(chain(*layout, citation)) + 1):
                 raise InputError(
                     f"{place}: this row has {_width(row)} cells and the first has {width}. Put quotes around a cell "
-                    "that holds the separator."
+                    "that holds the separator or, if that is one more column, give the table a header."
                 )
             values = (one_cell(row, *it, place) for it in zip(layout, _ROLES, strict=True))
             head, relation, tail, weight, sentence = values
@@ -138,6 +139,15 @@ def _without_title(table: Table, sample: list[Row]) -> list[Row]:
     if len(rows) < len(sample):
         logger.warning(f"{table.place(rows[0].number)}: the rows above hold one cell each, and are taken for a title.")
     return rows
+
+
+def _with_weight(table: Table, first: Row, sample: list[Row]) -> Row:
+    """The first row or, if its weight is empty, one that has a weight."""
+    width = _width(first)
+    wider = (it for it in sample if _width(it) == width + 1 and _NUMBER.fullmatch(str(it.cell(width)).strip()))
+    # In text, only an empty cell in the first row tells a weight from the end of an unquoted 1,000.
+    is_text = ", separator " in table.form
+    return next((it for it in wider if not it.header and (not is_text or len(it.cells) == len(first.cells))), first)
 
 
 def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: TableOptions) -> list[list[int]]:

@@ -140,17 +140,15 @@ def show_columns(row: Row) -> str:
     return f"Its columns are {listed}." if row.header else f"No header was recognised; the columns hold {listed}."
 
 
-def one_cell(row: Row, positions: Sequence[int], role: str, place: str) -> object:
+def one_cell(row: Row, positions: Sequence[int], role: str, place: str, has_flag: bool = True) -> object:
     """A role's value. A header that occurs twice is harmless as long as the two columns do not disagree."""
     if len(positions) == 1:
         return row.cell(positions[0])
     values = [row.cell(position) for position in positions if not is_blank(row.cell(position))]
     if any(value != values[0] for value in values):
         numbers = " and ".join(str(position + 1) for position in positions)
-        raise ColumnsError(
-            f"{place}: columns {numbers} could each be the {role}, and they differ. "
-            f"Pick one, as in --columns {role}={positions[0] + 1}."
-        )
+        fix = f"Pick one, as in --columns {role}={positions[0] + 1}" if has_flag else "Rename or remove one"
+        raise ColumnsError(f"{place}: columns {numbers} could each be the {role}, and they differ. {fix}.")
     return values[0] if values else None
 
 

@@ -107,14 +107,16 @@ def read_table(
 
 def records_by_role(table: Table, schema: Schema, required: Sequence[str]) -> Iterator[Record]:
     layouts: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    has_flag = set(required) <= set(_ROLES)  # `--columns` cannot name those of a rating sheet or of wordings.
     for row in table.rows:
         place = table.place(row.number)
         if row.header not in layouts:
             layouts[row.header] = schema.positions(row, place)
             if missing := [role for role in required if role not in layouts[row.header]]:
                 flag = ",".join(f"{role}={'NAME' if row.header else 'NUMBER'}" for role in missing)
-                raise ColumnsError(f"{place}: found no {missing[0]} column. {show_columns(row)} Give --columns {flag}.")
-        values = {role: one_cell(row, positions, role, place) for role, positions in layouts[row.header].items()}
+                fix = f"Give --columns {flag}" if has_flag else f'Give it a column with the header "{missing[0]}"'
+                raise ColumnsError(f"{place}: found no {missing[0]} column. {show_columns(row)} {fix}.")
+        values = {role: one_cell(row, at, role, place, has_flag) for role, at in layouts[row.header].items()}
         yield Record(row.number, place, values)
 
 

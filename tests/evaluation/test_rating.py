@@ -60,3 +60,17 @@ def test_a_mark_out_of_range_or_another_sheets_key_is_refused(sheet, tmp_path, c
     run_cli(capsys, "sheet", tmp_path / "first", tmp_path / "second", "--out", tmp_path / "other.xlsx")
     done = run_cli(capsys, "ratings", scale, "--key", tmp_path / "other.key.json")
     assert done.code == 2 and "is not in the key" in done.err
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("item,relevant,distinguishing,grammatical\na,1,1,1\n", 'a column with the header "factual"'),
+        ("item,relevant,factual,factual,distinguishing,grammatical\na,1,1,0,1,1\n", "Rename or remove one"),
+    ],
+)
+def test_a_missing_or_doubled_column_gets_a_fix_that_needs_no_flag(tmp_path, capsys, text, fix):
+    (tmp_path / "sheet.csv").write_text(text)
+    (tmp_path / "key.json").write_text(json.dumps({"format_version": 1, "systems": ["s"], "items": {"a": "s"}}))
+    done = run_cli(capsys, "ratings", tmp_path / "sheet.csv", "--key", tmp_path / "key.json")
+    assert done.code == 2 and fix in done.err and "--columns" not in done.err

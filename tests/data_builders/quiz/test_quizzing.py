@@ -152,6 +152,7 @@ def test_a_users_wordings_replace_a_code_and_keep_its_direction(tmp_path):
     [
         ({"wordings": {"flows into": "feeds"}}, 'item 1: the graph has no relation "flows into". It has'),
         ({"wordings": {"borders": "Who touches {x}?"}}, "is no wording"),
+        ({"wordings": [{"relation": "borders", "text": "touches"}]}, 'a column with the header "wording"'),
         ({"hops": 4}, "--hops is 4"),
         ({"count": 0}, "--count is 0"),
         ({"out": "quiz.docx"}, "Give one of .jsonl"),

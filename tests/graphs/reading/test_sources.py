@@ -415,3 +415,17 @@ def test_real_conceptnet_files_are_read_only_with_the_preset():
         assert not any("_" in node or node.startswith("/c/") for node in triples.names)
         with pytest.raises(InputError, match="--preset conceptnet"):
             read_triples(folder / name)
+
+
+def test_without_a_header_the_first_weight_may_be_empty(saved):
+    text = "fish,lives_in,fresh_water,\nbee,makes,honey,0.5\nfrog,lives_in,fresh water,2\n"
+    rows = [FACTS[0], (*FACTS[1], 0.5), (*FACTS[2], 2)]
+    for triples in (read_triples(saved(text)), read_triples(rows)):
+        assert edges(triples) == FACTS and list(triples.weights) == [1, 0.5, 2]
+
+
+@pytest.mark.parametrize("end", ["", ","])
+def test_an_unquoted_thousand_is_not_taken_for_a_weight(saved, end):
+    text = (ROWS + "hive,makes,1,000\n").replace("\n", f"{end}\n")
+    with pytest.raises(InputError, match="row 4: this row has 4 cells .* Put quotes .* give the table a header"):
+        read_triples(saved(text))
