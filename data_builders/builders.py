@@ -14,7 +14,6 @@ from datasets.builder import Key
 
 from tellapart.data_builders.coverage import Coverage, warn_of_shared_questions
 from tellapart.data_builders.dataset_folder import write_dataset
-from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.questions.benchmarks import BENCHMARKS, read_benchmark
 from tellapart.data_builders.questions.reader import log_summary, read_quiz
@@ -91,7 +90,7 @@ class KnowledgeBuilder(RowsBuilder):
         if oracle:
             splits = _with_gold_facts(splits, oracle, self._settings)
         self._splits, self._source, self._oracle = splits, source, oracle
-        self._references = [*map(source_name, explanations)]
+        self._references = [Path(it).name for it in explanations]
         self._graph = with_link_flags(open_graph(graph, options), link_encoder, never_link)
         self._recognizer = recognizer
         self._settings = self._settings.for_graph(self._graph.manifest, bool(oracle))

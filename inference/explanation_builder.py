@@ -17,7 +17,6 @@ from tellapart.data_builders.dataset_folder import (
     with_column,
     write_dataset,
 )
-from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.rows import questions_of
 from tellapart.inference.batching import from_main_process, processes, token_counts
@@ -62,7 +61,7 @@ class ExplanationBuilder(RowsBuilder):
         self._bf16 = bf16
         self._progress: Path | None = None
         self._loaded: tuple[int, LoadedModel] | None = None
-        self._reference_files = [*map(source_name, explanations)]
+        self._reference_files = [Path(it).name for it in explanations]
         self._references: dict[str, list[str]] = {}
         if explanations:
             splits = {

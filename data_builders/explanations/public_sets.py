@@ -53,10 +53,6 @@ class Fields:
         return next((self.values[name] for name in names if name in self.values), None)
 
 
-def source_name(source: str | Path) -> str:
-    return Path(source).name
-
-
 def open_sources(source: str | Path, names: tuple[str, ...]) -> list[Any]:
     """A path as it is, or the training part of the public set that is one of `names`, as files or rows."""
     if source not in names:

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields, source_name
+from tellapart.data_builders.explanations.public_sets import Fields, open_sources, read_fields
 from tellapart.data_builders.questions.reader import question_from_dict, read_questions
 from tellapart.data_builders.questions.records import Question, share_most_choices
 from tellapart.modeling.english import join_sentences
@@ -57,7 +57,7 @@ def fill_references(splits: Splits, sources: Sequence[str | Path], options: Tabl
                 found.setdefault(position, reference.reference_explanation)
         unmatched += own_text
         logger.info(
-            f"{source_name(source)}: {sum(map(bool, owners)):,} of {len(references):,} explanations match a question."
+            f"{Path(source).name}: {sum(map(bool, owners)):,} of {len(references):,} explanations match a question."
         )
     filled = (
         replace(question, reference_explanation=found.get(position, question.reference_explanation))

@@ -130,16 +130,16 @@ def _parsed(words: list[str]) -> list[Predicate]:
     if rest and first in HAVE:
         if rest[0] in _BE or (_verb_of(rest[0], "VBN") and (last in PREPOSITIONS or not is_a(rest[0], "ADJ"))):
             return _parsed(rest)
-        return [_noun(rest)] if last not in PREPOSITIONS else [Predicate("verb", " ".join(["have", *rest]))]
+        return [as_noun(rest)] if last not in PREPOSITIONS else [Predicate("verb", " ".join(["have", *rest]))]
     participle = _verb_of(first, "VBN")
     if participle and rest == ["by"]:
         return [Predicate("verb", participle, inverse=True, past=True)]
     if last == "of" and rest and not participle and not _verb_of(first, "VBZ"):
         is_adjective = len(words) == 2 and is_a(first, "ADJ") and not is_a(first, "NOUN")
-        return [*[_noun(words[:-1]).turned()] * (not is_adjective), Predicate("copula", " ".join(words))]
+        return [*[as_noun(words[:-1]).turned()] * (not is_adjective), Predicate("copula", " ".join(words))]
     if first in PREPOSITIONS:
         is_phrase = last in PREPOSITIONS
-        return [Predicate("copula", " ".join(words))] if is_phrase else [_noun(rest), Predicate("copula", first)]
+        return [Predicate("copula", " ".join(words))] if is_phrase else [as_noun(rest), Predicate("copula", first)]
     verb = _verb_of(first, "VBZ") or _verb_of(first, "VBD") or participle
     verb = verb or (first if is_a(first, "VERB") and (last in PREPOSITIONS or not is_a(first, "NOUN")) else None)
     if last in PREPOSITIONS:
@@ -151,16 +151,16 @@ def _parsed(words: list[str]) -> list[Predicate]:
         links = [word for word in rest if word in PREPOSITIONS]
         if links:  # "located in country": the last words say what the tail is.
             end = len(words) - words[::-1].index(links[-1])
-            return [*_parsed(words[:end]), _noun(words[end:])]
+            return [*_parsed(words[:end]), as_noun(words[end:])]
         return [
             Predicate("verb", verb, past=bool(_verb_of(first, "VBD") or participle)),
-            *([_noun(rest)] if rest else []),
+            *([as_noun(rest)] if rest else []),
         ]
     if len(words) == 2 and (verb := _verb_of(last, "VBZ")) and first.endswith("ly"):
         return [Predicate("verb", f"{verb} {first}")]
     if len(words) == 1 and (verb := _verb_of(first, "VBG")) and not is_a(first, "NOUN"):
         return [Predicate("verb", verb)]
-    return [_noun(words)]
+    return [as_noun(words)]
 
 
 def _compound(words: list[str]) -> list[Predicate]:
@@ -182,11 +182,11 @@ def _compound(words: list[str]) -> list[Predicate]:
             return [Predicate("copula", " ".join(words))]
         return [Predicate("copula", f"{first} {last} in")] if len(words) == 2 else []
     if len(words) == 2 and first in _TIME_WORDS:
-        return [Predicate("copula", f"{last} {'in' if first in ('year', 'month') else 'on'}"), _noun([last, first])]
-    return [_noun([last, first])] if len(words) == 2 and is_a(singular(first), "NOUN") else []
+        return [Predicate("copula", f"{last} {'in' if first in ('year', 'month') else 'on'}"), as_noun([last, first])]
+    return [as_noun([last, first])] if len(words) == 2 and is_a(singular(first), "NOUN") else []
 
 
-def _noun(words: list[str]) -> Predicate:
+def as_noun(words: list[str]) -> Predicate:
     words = words[1:] if words[0] in ARTICLES and words[1:] else words
     return Predicate("noun", " ".join(words if "of" in words else [*words[:-1], singular(words[-1])]))
 

@@ -8,6 +8,7 @@ from functools import cache
 from tellapart.data_builders.quiz.predicates import (
     PREPOSITIONS,
     article,
+    as_noun,
     inflect,
     is_a,
     name_words,
@@ -81,14 +82,14 @@ def verb_phrase(words: list[str]) -> str | None:
     if not all(word.isascii() and word.replace("'", "").isalnum() for word in words):
         return None
     if first in ("not", "never") and rest:
-        return _denied(verb_phrase(rest) or f"has {_with_article(rest)}", first)
+        return _denied(verb_phrase(rest) or f"has the {as_noun(rest).words}", first)
     if first in _MODALS or first in BE:
         return name
     if first in HAVE:
         if rest[1:] and stated_by(name)[0].past:  # "has won prize"
             return " ".join([first, rest[0], *_ending(rest)])
         is_whole = not rest or words[-1] in PREPOSITIONS or rest[0] in ("been", "no", "not") or rest[-1].endswith("ed")
-        return name if is_whole else f"{first.replace('have', 'has')} {_with_article(rest)}"
+        return name if is_whole else f"{first.replace('have', 'has')} the {as_noun(rest).words}"
     if first.endswith("ly") and rest and (said := verb_phrase(rest)):  # "negatively regulates"
         verb, _, others = said.partition(" ")
         return f"{verb} {first} {others}" if verb in BE else f"{first} {said}"
@@ -119,12 +120,7 @@ def _ending(words: list[str]) -> list[str]:
     """All but the first word. A noun at the end says what the tail is: "located in *the* country"."""
     start = max((at for at, word in enumerate(words) if word in PREPOSITIONS), default=0) + 1
     noun = words[start:]
-    return [*words[1:start], _with_article(noun)] if noun and is_a(singular(noun[-1]), "NOUN") else words[1:]
-
-
-def _with_article(noun: list[str]) -> str:
-    noun = noun[1:] if noun[0] in ARTICLES and noun[1:] else noun
-    return " ".join(["the", *noun[:-1], noun[-1] if "of" in noun else singular(noun[-1])])
+    return [*words[1:start], "the", as_noun(noun).words] if noun and is_a(singular(noun[-1]), "NOUN") else words[1:]
 
 
 def _denied(said: str, word: str) -> str:

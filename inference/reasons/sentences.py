@@ -19,6 +19,8 @@ from tellapart.inference.reasons.ties import Route, Tie, TieFinder
 _LONGEST_QUOTED = 60  # characters of a choice
 _FOLLOWED = 10.0  # The weight of a route that a path model took, which is more than words can give.
 _SURELY_A_TOPIC = 0.8
+_AGAINST = "The facts speak against this answer:"
+_ASKS_WHAT_IS_NOT = "the question asks what is not so, and the graph says"
 _NO_FACT_FITS = "No fact was found that fits the question's words and supports this answer."
 
 
@@ -80,17 +82,14 @@ class Case:
         elif own.weight and best.weight - own.weight < (HINTED / 2 if self.finder.has_few_topics else NAMED):
             return None
         elif contrary and self.finder.has_few_topics and not self.asking.contrasts:
-            return Doubt(kind="contradicted", text=f"The facts speak against this answer: {self._said(contrary[0])}.")
+            return Doubt(kind="contradicted", text=f"{_AGAINST} {self._said(contrary[0])}.")
         else:
             against = next((it for it in best.ties if not self._on(pick, it.route)), None)
         # If a graph knows most words of a question, some word hints at nearly any relation.
         is_sure = against and against.fit == NAMED and self.topics[against.route.topic].score >= _SURELY_A_TOPIC
         if against and (is_sure or self.finder.has_few_topics):
-            said = "the question asks what is not so, and" if self.asking.denies else "what fits the question is that"
-            said += " the graph says" * self.asking.denies
-            return Doubt(
-                kind="contradicted", text=f"The facts speak against this answer: {said} {self._said(against)}."
-            )
+            said = _ASKS_WHAT_IS_NOT if self.asking.denies else "what fits the question is that"
+            return Doubt(kind="contradicted", text=f"{_AGAINST} {said} {self._said(against)}.")
         only = f" The graph says {self._said(self._ties[pick][0])}." if self._ties[pick] else ""
         return Doubt(kind="unsupported", text=f"{_NO_FACT_FITS}{only}")
 
@@ -121,19 +120,16 @@ class Case:
     def _for(self, choice: int) -> Grounds | None:
         if not (cited := self._support(choice)):
             return None
-        edges = [edge for tie in cited for edge in tie.edges]
+        lead, said = cited[0], self._said(cited[0])
         if self._rival and not self._on(choice, self._rival.route):
-            return Grounds(
-                f", but the graph says {self._said(cited[0])}, and {self._unsaid(choice, self._rival)}", cited[0].edges
-            )
-        if cited[0].backward or (cited[0].contrary and cited[0].loose):
-            return Grounds(f", although the graph says {self._said(cited[0])}", cited[0].edges)
-        if cited[0].loose:
-            return Grounds(f", but the graph gives only a loose link: {self._said(cited[0])}", edges)
-        if self.asking.denies and cited[0].fit == NAMED and not cited[0].contrary:
-            return Grounds(f", although the graph says {self._said(cited[0])}", cited[0].edges)
+            return Grounds(f", but the graph says {said}, and {self._unsaid(choice, self._rival)}", lead.edges)
+        if lead.loose and not (lead.backward or lead.contrary):
+            return Grounds(f", but the graph gives only a loose link: {said}", lead.edges)
+        if lead.loose or (self.asking.denies and lead.fit == NAMED and not lead.contrary):
+            return Grounds(f", although the graph says {said}", lead.edges)
         if self._wrong and all(self._on(at, tie.route) for at in self._wrong for tie in cited):
-            return Grounds(f": the graph says {self._said(cited[0])}, as it does of the other choices", cited[0].edges)
+            return Grounds(f": the graph says {said}, as it does of the other choices", lead.edges)
+        edges = [edge for tie in cited for edge in tie.edges]
         return Grounds(f": the graph says {', and '.join(map(self._said, cited))}", edges)
 
     def _against(self, choice: int) -> Grounds | None:
@@ -167,7 +163,7 @@ class Case:
         tie = self._on(choice, denied.route)
         if choice not in self.right:
             if tie:
-                return Grounds(f": the question asks what is not so, and the graph says {self._said(tie)}", tie.edges)
+                return Grounds(f": {_ASKS_WHAT_IS_NOT} {self._said(tie)}", tie.edges)
             return Grounds(f", although the graph {self._unsaid(choice, denied)}")
         if tie:
             return Grounds(f", although the graph says {self._said(tie)}", tie.edges)

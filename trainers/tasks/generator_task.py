@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,6 @@ from tellapart.data_builders.dataset_folder import (
     take_rows,
     with_column,
 )
-from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.explanations.references import fill_references
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.rows import SCHEMA, make_rows, questions_of
@@ -64,7 +64,7 @@ class GeneratorTask(Task):
             dataset,
             train,
             validation and _with_targets(sample_rows(validation, recipe.run.max_validation_questions)),
-            facts={"training_data": [*map(source_name, sources.explanations)] or [OWN_REFERENCES]},
+            facts={"training_data": [Path(it).name for it in sources.explanations] or [OWN_REFERENCES]},
         )
 
     def finish_own_rows(self, trained: LoadedModel, digests: Sequence[str], eval_rows: Any) -> dict[str, Any]:

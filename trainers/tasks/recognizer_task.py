@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
@@ -9,7 +10,6 @@ from datasets import Dataset
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, EvaluationQuestions, as_dataset, column, table_of
 from tellapart.data_builders.explanations.concept_data import MarkedText, mark_concepts, read_concept_data
-from tellapart.data_builders.explanations.public_sets import source_name
 from tellapart.data_builders.questions.records import Question
 from tellapart.evaluation.stage_scores import concept_accuracy
 from tellapart.inference.model_folder import LoadedModel
@@ -56,7 +56,7 @@ class RecognizerTask(Task):
             dataset,
             sample_rows(train_rows, recipe.run.max_train_questions),
             validation_rows and sample_rows(validation_rows, recipe.run.max_validation_questions),
-            facts={"training_data": [OWN_CONCEPTS] * bool(own) + [*map(source_name, sources.concept_data)]},
+            facts={"training_data": [OWN_CONCEPTS] * bool(own) + [Path(it).name for it in sources.concept_data]},
         )
 
     def finish(self, trained: LoadedModel) -> dict[str, Any]:
