@@ -11,7 +11,7 @@ import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests, table_of
 from tellapart.data_builders.explanations.references import warn_of_blank_references
-from tellapart.data_builders.questions.open_questions import read_open_questions
+from tellapart.data_builders.questions.reader import read_open_questions
 from tellapart.data_builders.row_schema import Row, right_choices
 from tellapart.evaluation.controls import controls_for, sibling_rule, verdict
 from tellapart.evaluation.explanation_scores import Simulator, explanation_read_by, load_simulator, measure_explanations

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tellapart.data_builders.questions.open_questions import OpenQuestion
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.evaluation.metrics import accuracy_of, overlap_scores
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import named_nodes

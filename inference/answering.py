@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tellapart.data_builders.questions.open_questions import read_open_questions, typed_question
-from tellapart.data_builders.questions.reader import read_questions
+from tellapart.data_builders.questions.reader import read_open_questions, read_questions, typed_question
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.inference.base_answerer import NEEDS_LEARN, BaseAnswerer, as_trained

@@ -6,7 +6,7 @@ from typing import Any
 from tellapart.data_builders.builders import QuestionsBuilder
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.paths.sampling import held_out_topics
-from tellapart.data_builders.questions.open_questions import read_open_questions
+from tellapart.data_builders.questions.reader import read_open_questions
 from tellapart.data_builders.quiz.lexicon import read_wordings
 from tellapart.data_builders.quiz.quizzing import QuizWriter
 from tellapart.graphs.knowledge_graph import KnowledgeGraph

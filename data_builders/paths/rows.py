@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellapart.data_builders.paths.sampling import PathSampler
-from tellapart.data_builders.questions.open_questions import OpenQuestion
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.data_builders.quiz.lexicon import Lexicon
 from tellapart.data_builders.quiz.writer import QuestionWriter, Worded
 from tellapart.graphs.knowledge_graph import KnowledgeGraph

@@ -8,8 +8,14 @@ from dataclasses import dataclass
 from itertools import chain
 
 from tellapart.data_builders.questions.answers import MARKS
-from tellapart.data_builders.questions.choices import choice_key, choices_in_cell
-from tellapart.data_builders.questions.drafts import Choice, Draft, OtherAnswer, without_entities
+from tellapart.data_builders.questions.drafts import (
+    Choice,
+    Draft,
+    OtherAnswer,
+    choice_key,
+    choices_in_cell,
+    without_entities,
+)
 from tellapart.data_builders.questions.published import KNOWN_QUIZZES, KnownQuiz
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.storage.errors import ColumnsError, InputError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypedDict
 
-from tellapart.data_builders.questions.choices import points_at_others
+from tellapart.data_builders.questions.drafts import points_at_others
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import right_choices
 from tellapart.graphs.knowledge_graph import KnowledgeGraph

@@ -112,7 +112,7 @@ def _ask(
 ) -> None:
     check_output(report, "--report", [graph])
     from tellapart.data_builders.questions.answers import position_of
-    from tellapart.data_builders.questions.open_questions import typed_question
+    from tellapart.data_builders.questions.reader import typed_question
 
     def read(typed: dict[str, Any]) -> Any:
         return typed_question(typed | {"context": context}, "The question")

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
-from tellapart.data_builders.questions.open_questions import typed_question
+from tellapart.data_builders.questions.reader import typed_question
 from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.viewing.lookup import UnknownName, look_up
 from tellapart.server import limits

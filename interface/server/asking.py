@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tellapart.data_builders.questions.open_questions import typed_question
+from tellapart.data_builders.questions.reader import typed_question
 from tellapart.data_builders.questions.records import Question
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.viewing.lookup import NodeEntry, UnknownName, look_up

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tellapart.data_builders.questions.open_questions import OpenQuestion, read_open_questions
-from tellapart.data_builders.questions.reader import read_questions
+from tellapart.data_builders.questions.reader import OpenQuestion, read_open_questions, read_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import right_choices
 from tellapart.evaluation.metrics import accuracy_of

@@ -6,7 +6,7 @@ import pytest
 from support.rivers import FACTS, node, step
 from tellapart import compile_graph
 from tellapart.data_builders.paths.rows import label_questions
-from tellapart.data_builders.questions.open_questions import OpenQuestion
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.graphs import walking
 from tellapart.graphs.linking.topics import find_topics
 from tellapart.inference.path_ranking import best_paths

@@ -4,7 +4,7 @@ from transformers import AutoTokenizer
 from support.rivers import FACTS, dictate
 from support.topics import topic_encoder
 from tellapart import PathsModel, PathsProcessor, compile_graph
-from tellapart.data_builders.questions.open_questions import read_open_questions
+from tellapart.data_builders.questions.reader import read_open_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.evaluation.open_scores import score_open
 from tellapart.inference.model_folder import LoadedModel

@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder, as_dataset, table_of
 from tellapart.data_builders.paths.rows import PATH_SCHEMA, Labelled, RowWriter, label_questions, labelled_row
 from tellapart.data_builders.paths.sampling import PathSampler, held_out_topics
-from tellapart.data_builders.questions.open_questions import OpenQuestion
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.data_builders.questions.records import GENERATED_ID
 from tellapart.data_builders.quiz.lexicon import Lexicon, add_near_words
 from tellapart.data_builders.quiz.writer import QuestionWriter

@@ -10,7 +10,7 @@ import numpy as np
 from datasets import Dataset
 
 from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder, row_digests, take_rows
-from tellapart.data_builders.questions.open_questions import OpenQuestion
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.data_builders.questions.records import shuffled
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
 from tellapart.storage.digests import digest_file

@@ -6,7 +6,7 @@ import pytest
 import tellapart
 from support.running import run_cli
 from tellapart.cli.main import _COMMANDS, _parse
-from tellapart.data_builders.questions.open_questions import read_open_questions
+from tellapart.data_builders.questions.reader import read_open_questions
 
 FILE = {"--separator", "--encoding", "--header-row", "--sheet", "--literal-quotes"}
 GRAPH = FILE | {"--columns"}
