@@ -142,12 +142,12 @@ def _without_title(table: Table, sample: list[Row]) -> list[Row]:
 
 
 def _with_weight(table: Table, first: Row, sample: list[Row]) -> Row:
-    """The first row or, if its weight is empty, one that has a weight."""
+    """The first row or, if its weight is empty, one that has a weight. A rare one may be the end of a split 1,000."""
     width = _width(first)
     wider = (it for it in sample if _width(it) == width + 1 and _NUMBER.fullmatch(str(it.cell(width)).strip()))
-    # In text, only an empty cell in the first row tells a weight from the end of an unquoted 1,000.
-    is_text = ", separator " in table.form
-    return next((it for it in wider if not it.header and (not is_text or len(it.cells) == len(first.cells))), first)
+    is_text = ", separator " in table.form  # There, an empty weight still has its cell.
+    weighted = [it for it in wider if not it.header and (not is_text or len(it.cells) == len(first.cells))]
+    return weighted[0] if 2 * len(weighted) >= len(sample) else first
 
 
 def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: TableOptions) -> list[list[int]]:

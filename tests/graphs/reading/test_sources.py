@@ -424,8 +424,8 @@ def test_without_a_header_the_first_weight_may_be_empty(saved):
         assert edges(triples) == FACTS and list(triples.weights) == [1, 0.5, 2]
 
 
-@pytest.mark.parametrize("end", ["", ","])
-def test_an_unquoted_thousand_is_not_taken_for_a_weight(saved, end):
-    text = (ROWS + "hive,makes,1,000\n").replace("\n", f"{end}\n")
+@pytest.mark.parametrize(("end", "last_end"), [("", ""), (",", ","), (",", "")])
+def test_an_unquoted_thousand_is_not_taken_for_a_weight(saved, end, last_end):
+    text = ROWS.replace("\n", f"{end}\n") + f"hive,makes,1,000{last_end}\n"
     with pytest.raises(InputError, match="row 4: this row has 4 cells .* Put quotes .* give the table a header"):
         read_triples(saved(text))
