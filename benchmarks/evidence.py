@@ -26,7 +26,7 @@ def main() -> None:
         scale, answer = FactScale(loaded, row), int(logits.argmax())
         facts = sorted({*scale.edge_facts(), *scale.text_facts()})
         if len(facts) > 3:
-            top = [fact.triple for fact in scale.weigh(answer)[:3]]
+            top = list(scale.weigh(answer))[:3]
             whole, *without = scale.margins(answer, [(), top, chance.sample(facts, 3)])
             falls.append([whole - margin for margin in without])
     by_top, by_random = np.array(falls).T

@@ -21,13 +21,6 @@ _SHORTLIST_FOR, _SHORTLIST_AGAINST = 8, 4
 _ROWS_AT_A_TIME = 8
 
 
-class WeighedFact(NamedTuple):
-    """`worth` is how far the answer's lead over its best rival falls, in logits, without the fact."""
-
-    triple: Triple
-    worth: float
-
-
 class ChoiceView(NamedTuple):
     """What a model read for one choice. DCRN adds its attention: to tokens, as shares of the most, and to nodes."""
 
@@ -44,9 +37,7 @@ class FactScale:
         self._row: Row = row | {"label": -1}
         self._reads_triples = "triples" in self._processor.columns
         self._reads_edges = hasattr(self._processor, "relations")
-        with warnings.catch_warnings(action="ignore"):  # Scoring the row has given them already.
-            self._inputs = self._processor([self._row]).to(self._model.device)
-        self._encoded = None
+        self._inputs, self._encoded = self._processed([self._row]), None
         if self._reads_edges:
             text = {name: self._inputs.get(name) for name in ("input_ids", "attention_mask", "token_type_ids")}
             if getattr(self._model.config, "shared_question", False):  # Older stored code takes no such argument.
@@ -54,12 +45,15 @@ class FactScale:
             with torch.no_grad():
                 self._encoded = self._model.encode(**text)
 
-    def weigh(self, answer: int) -> list[WeighedFact]:
-        """The facts that could matter, the strongest for the answer first and the strongest against it last."""
+    def weigh(self, answer: int) -> dict[Triple, float]:
+        """The facts that could matter, the strongest for the answer first and the strongest against it last.
+
+        Each has its worth: how far the answer's lead over its best rival falls, in logits, without the fact.
+        """
         facts = list(dict.fromkeys([*self._shortlisted_edges(answer), *self.text_facts()]))
         whole, *without = self.margins(answer, [(), *([fact] for fact in facts)]) if facts else [0.0]
-        weighed = [WeighedFact(fact, whole - margin) for fact, margin in zip(facts, without, strict=True)]
-        return sorted(weighed, key=lambda fact: -fact.worth)
+        worths = zip(facts, (whole - margin for margin in without), strict=True)
+        return dict(sorted(worths, key=lambda it: -it[1]))
 
     def margins(self, answer: int, deletions: Sequence[Collection[Triple]]) -> list[float]:
         """The answer's lead over its best rival, with each set of facts deleted."""
@@ -104,11 +98,13 @@ class FactScale:
         ranked = sorted(estimates, key=lambda fact: -estimates[fact])
         return ranked[:_SHORTLIST_FOR] + ranked[-_SHORTLIST_AGAINST:]
 
+    def _processed(self, rows: list[Row]) -> Any:
+        with warnings.catch_warnings(action="ignore"):  # Scoring the row has given them already.
+            return self._processor(rows).to(self._model.device)
+
     @torch.no_grad()
     def _logits(self, rows: list[Row]) -> Scores:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The whole row has given them already.
-            inputs = self._processor(rows).to(self._model.device)
+        inputs = self._processed(rows)
         if self._encoded is not None and not self._reads_triples:
             inputs["encoded"] = self._encoded.repeat(len(rows), 1, 1)  # Only the graph has changed.
         return self._model(**inputs).logits.cpu().double().numpy()

@@ -18,6 +18,10 @@ from tellapart.graphs.walking import MAX_STEPS, Edge, Fork, Walk, Walker
 from tellapart.inference.model_folder import LoadedModel
 
 _MOST_FORKS = 48
+_PATHS_PER_TOPIC, _PATHS_PER_CONDITION = 5, 3
+_MARGIN = 5.0  # Logits. A path that is further behind has no weight to speak of.
+_LINK_WEIGHT = 2.0
+_LONG_PATH_SLACK = 1.5  # A longer question has more words that the model may know only roughly.
 
 
 @dataclass(frozen=True)
@@ -72,12 +76,6 @@ def best_paths(
         elif (forks := forks + 1) <= _MOST_FORKS:
             branch(path.walk, path.score)
     return found
-
-
-_PATHS_PER_TOPIC, _PATHS_PER_CONDITION = 5, 3
-_MARGIN = 5.0  # Logits. A path that is further behind has no weight to speak of.
-_LINK_WEIGHT = 2.0
-_LONG_PATH_SLACK = 1.5  # A longer question has more words that the model may know only roughly.
 
 
 class TopicReading(NamedTuple):

@@ -1,25 +1,26 @@
 """Multiple-choice questions, answered by a model that reads rows: DCRN, or a reader."""
 
+import logging
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from typing import Any
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
-from tellapart.data_builders.rows import question_of
+from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.inference.base_answerer import BaseAnswerer
+from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.inference.base_answerer import BaseAnswerer, as_trained
 from tellapart.inference.controls import Control, with_others_knowledge, with_shuffled_relations, without_edges
 from tellapart.inference.doubts import Doubt, cut_short, guess, left_out
 from tellapart.inference.evidence import (
     LEAST_EFFECT,
     FactScale,
     Triple,
-    WeighedFact,
     choice_views,
     edges_of,
     question_nodes,
@@ -27,17 +28,21 @@ from tellapart.inference.evidence import (
     without_facts,
 )
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
-from tellapart.inference.preparation import RowPreparer
 from tellapart.inference.reasons.reasoner import Reasoner
 from tellapart.inference.results import Result, choice_result
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of, probabilities_of
+from tellapart.inference.stages import StoredRecognizer, generate_explanations
 from tellapart.modeling.graph_batch import ANSWER_NODE
 from tellapart.modeling.node_table import NODE_TABLE
 from tellapart.modeling.row_processor import EmptyColumnWarning
 from tellapart.storage.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 _FACTS_SHOWN = 5
 _QUESTIONS_AT_A_TIME = 2048
+_FROM_RECOGNIZER = ("concepts", "triples", "facts")
+_SETTINGS_OF_COLUMNS = {"rank_facts": {"triples", "explanation"}, "choice_passages": {"passages"}}
 
 
 class RowAnswerer(BaseAnswerer):
@@ -45,16 +50,67 @@ class RowAnswerer(BaseAnswerer):
 
     def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph | None, folder: ModelFolder) -> None:
         super().__init__(_with_vectors_of(graph, folder, loaded), graph, folder)
-        self.folder, self.preparer = folder, RowPreparer(folder, graph, loaded.model.device)
+        self.folder, self._reads = folder, set(folder.manifest.knowledge or ())
+        self._settings = RetrievalSettings.stored(folder.manifest.dataset.build)
+        if graph and not folder.manifest.dataset.build:  # Its rows are not known, so `build`'s defaults hold.
+            self._settings = RetrievalSettings().for_graph(graph.manifest)
+        self._recognizer = StoredRecognizer(folder, loaded.model.device) if folder.part("recognizer") else None
+        if graph and "passages" in self._reads and not graph.manifest.corpus:
+            logger.warning(f"{folder.name} reads passages, and this graph has none. Make it with --corpus.")
+
+    @cached_property
+    def _generator(self) -> LoadedModel:
+        return self.folder.require("generator").load(self.loaded.model.device)
 
     def rows(self, questions: Sequence[Question]) -> list[Row]:
         oracle = self.loaded.processor.oracle
         if oracle and not any(question.reference_explanation for question in questions):
             raise InputError(f"{self.folder.name} is an oracle that reads `{oracle}`. Give one with each question.")
-        return self.preparer.rows([replace(question, label=-1, also_right=()) for question in questions])
+        return self._explained(self._retrieved([replace(it, label=-1, also_right=()) for it in questions]))
+
+    def _retrieved(self, questions: Sequence[Question]) -> list[Row]:
+        return make_rows(questions, self.graph, self._settings, self._recognizer).to_pylist()
+
+    def _explained(self, rows: list[Row]) -> list[Row]:
+        """The rows with new explanations, if the model reads any."""
+        if "explanation" not in self._reads:
+            return rows
+        explanations = generate_explanations(self._generator, rows)
+        return [row | {"explanation": text} for row, text in zip(rows, explanations, strict=True)]
 
     def adapted(self, rows: list[Row], dataset: DatasetFolder) -> list[Row]:
-        return self.preparer.adapted(rows, dataset)
+        """A dataset's rows, with the columns made again that the model's own recognizer and generator did not make."""
+        own, theirs = self.folder.manifest.dataset, dataset.manifest
+        built = asdict(dataset.settings)
+        unread = {key for key, read in _SETTINGS_OF_COLUMNS.items() if not self._reads & read}
+        trained = {key: value for key, value in asdict(self._settings).items() if key not in unread}
+        differing = [f"{key} {value}" for key, value in trained.items() if built[key] != value]
+        if own.build and differing:
+            logger.warning(
+                f"{self.folder.name} trained with {', '.join(differing)}, which {dataset.name} does not have."
+            )
+        if own.build and "graph" in dataset.parts and not own.graph.linker.works_as(theirs.graph.linker):
+            logger.info(f"{dataset.name} was not linked as this model's training data was, so it is linked again.")
+            questions, graph = [question_of(row) for row in rows], as_trained(dataset.graph, self.folder)
+            fresh = make_rows(questions, graph, dataset.settings, self._recognizer).to_pylist()
+            return self._explained([row | new for row, new in zip(rows, fresh, strict=True)])
+        makers = {"recognizer": (own.recognizer, theirs.recognizer), "generator": (own.generator, theirs.generator)}
+        other = {part for part, pair in makers.items() if len({it.digest if it else None for it in pair}) > 1}
+        remade: list[str] = []
+        if "recognizer" in other and self._reads & {*_FROM_RECOGNIZER, "explanation"}:
+            remade += _FROM_RECOGNIZER
+        if "explanation" in self._reads and (remade or "generator" in other):
+            remade.append("explanation")
+        if remade:
+            logger.info(
+                f"{dataset.name} was not made by this model's own {' and '.join(sorted(other))}, so these columns are "
+                f"made again: {', '.join(remade)}."
+            )
+        if "concepts" in remade:
+            fresh, rows = self._retrieved([question_of(row) for row in rows]), [row.copy() for row in rows]
+            for position, new in enumerate(fresh):
+                rows[position] |= {"concepts": new["concepts"], "triples": new["triples"], "facts": new["facts"]}
+        return self._explained(rows) if "explanation" in remade else rows
 
     def score(
         self, rows: list[Row], controls: Iterable[Control] = ("none",), batch_size: int = BATCH_SIZE
@@ -71,21 +127,22 @@ class RowAnswerer(BaseAnswerer):
         """Explanations are generated again from the corrupted knowledge, or they would carry the true knowledge in."""
         match control:
             case "no_edges":
-                return self.preparer.explained([without_edges(row) for row in rows])
+                return self._explained([without_edges(row) for row in rows])
             case "no_passages":
                 return [row | {"passages": [""] * len(row["choices"])} for row in rows]
             case "shuffled_graph":
                 return with_others_knowledge(rows)
             case "shuffled_relations":
-                return self.preparer.explained(with_shuffled_relations(rows))
+                return self._explained(with_shuffled_relations(rows))
             case "no_question":
-                return self.preparer.rows([replace(question_of(row), question="", context="") for row in rows])
+                bare = [replace(question_of(row), question="", context="") for row in rows]
+                return self._explained(self._retrieved(bare))
         return rows
 
     def answer_without(self, question: Question, facts: Collection[Triple]) -> Result:
         (row,) = self.rows([question])
         if facts:  # As the effect of a fact is measured: it leaves the row, and no other fact takes its place.
-            (row,) = self.preparer.explained([without_facts(row, _as_in_row(row, self.graph, facts))])
+            (row,) = self._explained([without_facts(row, _as_in_row(row, self.graph, facts))])
         smaller = self._without(facts)
         return smaller.with_reasons(smaller._results([question], [row], True, BATCH_SIZE))[0]  # noqa: SLF001
 
@@ -121,20 +178,20 @@ class RowAnswerer(BaseAnswerer):
                 known = table._row_of  # noqa: SLF001 (a pipeline runs the folder's own code, which may offer no more)
                 missing = (name for nodes in row["nodes"] for name in nodes if name not in known)
                 doubts += left_out("the model has no vector for these names", missing)
-        if self.preparer.reads_passages and not self.graph.manifest.corpus:
+        if "passages" in self._reads and not self.graph.manifest.corpus:
             doubts.append(guess("The answer is a guess, because the model reads passages and this graph has none."))
         return doubts + cut_short(length, processor.max_length)
 
     def _evidence(self, row: Row, prediction: int) -> dict[str, Any]:
-        facts = FactScale(self.loaded, row).weigh(prediction)
+        worths = FactScale(self.loaded, row).weigh(prediction).items()
         in_choices = [
             [name for name, kind in zip(nodes, types, strict=True) if kind == ANSWER_NODE]
             for nodes, types in zip(row["nodes"], row["node_types"], strict=True)
         ]
         evidence: dict[str, Any] = {
             "concepts": {"question": question_nodes(row), "choices": in_choices},
-            "facts": self._described(it for it in facts if it.worth >= LEAST_EFFECT),
-            "facts_against": self._described(it for it in facts[::-1] if it.worth <= -LEAST_EFFECT),
+            "facts": self._described(it for it in worths if it[1] >= LEAST_EFFECT),
+            "facts_against": self._described(it for it in reversed(worths) if it[1] <= -LEAST_EFFECT),
         }
         reads = self.loaded.processor.columns
         if {"definitions", "explanation"} & set(reads):  # The generator has read the definitions.
@@ -145,7 +202,7 @@ class RowAnswerer(BaseAnswerer):
             evidence["explanation"] = row["explanation"]
         return evidence | {"note": self._note(row, evidence["concepts"]["question"], in_choices)}
 
-    def _described(self, facts: Iterable[WeighedFact]) -> list[dict[str, Any]]:
+    def _described(self, facts: Iterable[tuple[Triple, float]]) -> list[dict[str, Any]]:
         return [
             dict(zip(("head", "relation", "tail"), triple, strict=True))
             | {"source": self.graph.source(*triple), "text": self.graph.word(*triple), "worth": worth}
@@ -162,7 +219,7 @@ class RowAnswerer(BaseAnswerer):
         if not in_question and not any(in_choices) and not any(has_text):
             return "Nothing links to the graph, so the answer rests on the text alone."
         tied = in_question or (
-            "triples" in self.loaded.processor.columns and self.preparer.ties_facts and any(row["triples"])
+            "triples" in self.loaded.processor.columns and self._settings.rank_facts == "fit" and any(row["triples"])
         )
         notes = [] if tied else ["No concept of the question is in the graph, so no fact ties it to a choice."]
         known = map(any, zip(in_choices, has_text, strict=True))

@@ -16,7 +16,9 @@ from tellapart.modeling.kinds import kind_of
 from tellapart.storage.folders import intact_manifest
 from tellapart.storage.manifests import DatasetManifest
 
-_BATCH_SIZE = 64
+BATCH_SIZE = 32
+_RECOGNIZER_BATCH_SIZE = 64
+_NO_GENERATOR = dict.fromkeys(("generator", "explained_from", "explanation_protocol"))
 
 
 def recognize_concepts(recognizer: LoadedModel, questions: Sequence[Question]) -> list[list[str]]:
@@ -28,7 +30,7 @@ def recognize_concepts(recognizer: LoadedModel, questions: Sequence[Question]) -
         return processor.concepts(batch, probabilities, TOP_CONCEPTS)
 
     rows = [{"question": question.question, "choices": question.choices} for question in questions]
-    return map_batches(recognize, rows, token_counts(processor, rows), _BATCH_SIZE, "Finding concepts")
+    return map_batches(recognize, rows, token_counts(processor, rows), _RECOGNIZER_BATCH_SIZE, "Finding concepts")
 
 
 class StoredRecognizer:
@@ -44,9 +46,6 @@ class StoredRecognizer:
     @cached_property
     def _loaded(self) -> LoadedModel:
         return self._folder.load(self._device or processes().device)
-
-
-_NO_GENERATOR = dict.fromkeys(("generator", "explained_from", "explanation_protocol"))
 
 
 def write_recognized(dataset: DatasetFolder, recognizer: ModelFolder, out: Path) -> DatasetFolder:
@@ -68,9 +67,6 @@ def write_recognized(dataset: DatasetFolder, recognizer: ModelFolder, out: Path)
             write_dataset(out, splits, origin, parts, dataset.question_concepts)
         state.wait_for_everyone()
     return DatasetFolder(out)
-
-
-BATCH_SIZE = 32
 
 
 def generate_explanations(generator: LoadedModel, rows: Any, batch_size: int = BATCH_SIZE) -> list[str]:

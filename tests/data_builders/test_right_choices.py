@@ -56,5 +56,5 @@ def test_an_answer_that_is_listed_twice_keeps_its_facts(backbone, kind, count):
     loaded, row = fresh(kind, backbone(), {"knowledge": ["triples"]}), make_row(count)
     answer = int(logits_of(loaded, [row]).argmax())
     twice = row | {name: [*row[name], row[name][answer]] for name in ("choices", *PER_CHOICE) if name in row}
-    once, both = ({fact.triple: fact.worth for fact in FactScale(loaded, it).weigh(answer)} for it in (row, twice))
+    once, both = (FactScale(loaded, it).weigh(answer) for it in (row, twice))
     assert max(map(abs, once.values())) > 1e-4 and both == pytest.approx(once, abs=1e-5)

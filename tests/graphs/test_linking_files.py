@@ -55,7 +55,7 @@ def test_a_model_with_an_encoder_brings_it_to_a_corrected_graph_and_encodes_only
     model = train("text-small", data, tmp_path / "model", **QUICK | {"backbone": backbone(), "max_steps": 1})
     (tmp_path / "more.csv").write_text((world / "facts.csv").read_text() + f"Zorblat,owns,{graph.names[0]}\n")
     encoded.clear()
-    relinked = Answerer(model, tmp_path / "more.csv")._core.preparer.graph
+    relinked = Answerer(model, tmp_path / "more.csv")._core.graph
     assert encoded == ["Zorblat"] and relinked.manifest.linker == graph.manifest.linker
 
 

@@ -14,7 +14,7 @@ def test_a_facts_worth_is_the_fall_in_margin_when_it_is_deleted(backbone, kind, 
     loaded, row = fresh(kind, backbone(), {"knowledge": knowledge}), make_row(2)
     without = row | {"edge_heads": [[0], [1]], "edge_tails": [[1], [2]], "edge_relations": [[0], [2]]}
     without["triples"] = [row["triples"][0], ""]
-    worths = {fact.triple: fact.worth for fact in FactScale(loaded, row).weigh(1)}
+    worths = FactScale(loaded, row).weigh(1)
     expected = margin(loaded, row, 1) - margin(loaded, without, 1)
     assert abs(expected) > 1e-4 and worths["team very 1", "owns", "river"] == pytest.approx(expected, abs=1e-5)
     assert list(worths.values()) == sorted(worths.values(), reverse=True)
@@ -26,6 +26,6 @@ def test_the_gradient_shortlists_the_weightiest_of_many_facts(backbone):
     scale = FactScale(loaded, row)
     facts = list(dict.fromkeys(scale.edge_facts()))
     margins = scale.margins(answer, [[fact] for fact in facts])
-    shortlisted = scale.weigh(answer)
-    assert len(shortlisted) == 12 < len(facts) and shortlisted[0].triple == facts[margins.index(min(margins))]
+    shortlisted = list(scale.weigh(answer))
+    assert len(shortlisted) == 12 < len(facts) and shortlisted[0] == facts[margins.index(min(margins))]
     assert all(parameter.grad is None for parameter in loaded.model.parameters())
