@@ -109,6 +109,11 @@ def _read_fact(line: str, wording: Mapping[str, str], names: Collection[str]) ->
     return readings[0] if readings else {"head": line, "relation": "", "tail": ""}
 
 
+def migrated_answers(answers: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """What a sweep keeps of a split. In the first release, a question's label was its only right choice."""
+    return {"right": answers["labels"], **answers}
+
+
 def refuse_zeroed_weights(model: Path, has_its_digest: Callable[[], bool]) -> None:
     """The first release kept no checksums. Its digest also changes if settings are edited, so it only confirms."""
     for path in () if read_inventory(model, "model").checksums else model.glob("model*.safetensors"):

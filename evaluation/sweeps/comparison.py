@@ -1,7 +1,6 @@
 """`evaluate` on sweeps: their rows that were best on dev, compared across seeds from the answers that they keep."""
 
 import logging
-import math
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -10,16 +9,8 @@ from typing import Any
 from scipy.stats import ttest_ind_from_stats
 
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
-from tellapart.data_builders.questions.records import wording_of
-from tellapart.evaluation.metrics import accuracy_of, paired_test
-from tellapart.evaluation.sweeps.report import (
-    SWEEP_FILE,
-    Answers,
-    ensemble_predictions,
-    joined_folds,
-    over_seeds,
-    seed_accuracy,
-)
+from tellapart.evaluation.metrics import paired_test
+from tellapart.evaluation.sweeps.report import SWEEP_FILE, Answers, ensemble_predictions, joined_folds
 from tellapart.hub_cards.model_code import differing_code
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import read_json
@@ -61,23 +52,22 @@ def _open(folder: Path, dataset: DatasetFolder, split: str) -> tuple[dict[str, A
     seeds = [joined_folds([read_json(folder / "scores" / f"{it}.json") for it in own], split) for own in row["runs"]]
     splits = map(dataset.stored, dataset.stored_splits) if report["folds"] else [dataset.split(split)]
     offered = {pair for rows in splits for pair in zip(row_digests(rows), column(rows, "label"), strict=True)}
-    offered |= {(wording_of(digest), label) for digest, label in offered}  # An older sweep's digests have no passage.
     rescore = f"To score it on {dataset.name}, name models in {folder / 'runs'}."
-    if not offered.issuperset(zip(seeds[0]["questions"], seeds[0]["labels"], strict=True)):
+    if not offered.issuperset(_asked(seeds[0])):
         raise InputError(f"{folder} was swept on other questions or answers. {rescore}")
     if report["dataset_digest"] != dataset.digest:
         logger.warning(f"The figures of {folder} are from another build of these questions. {rescore}")
-    if seen := row["measures"][split]["overlap"]:
+    measure = row["measures"][split]
+    if seen := measure["overlap"]:
         logger.warning(f"The models of {folder} trained on {seen:,} of the questions of {split}.")
-    spread = over_seeds([seed_accuracy(answers) for answers in seeds])
-    summary = {"model": str(folder), "split": split, "row": row["name"], "accuracy": spread["mean"]}
-    summary |= {"std": spread["std"], "by_seed": spread["values"], "n": len(seeds[0]["labels"]), "overlap": seen}
-    summary["ensemble"] = accuracy_of(ensemble_predictions(seeds), seeds[0]["right"])
+    summary = {"model": str(folder), "split": split, "row": row["name"], "accuracy": measure["mean"]}
+    summary |= {"std": measure["std"], "by_seed": measure["values"], "n": len(seeds[0]["labels"]), "overlap": seen}
+    summary["ensemble"] = measure["ensemble"]
     return summary | {key: row[key] for key in ("oracle", "explanation_protocol") if row[key]}, seeds
 
 
 def _asked(answers: Answers) -> list[tuple[str, int]]:
-    return list(zip(map(wording_of, answers["questions"]), answers["labels"], strict=True))
+    return list(zip(answers["questions"], answers["labels"], strict=True))
 
 
 def _code_of(folder: Path) -> list[dict[str, str]]:
@@ -90,5 +80,4 @@ def _welch(first: dict[str, Any], second: dict[str, Any]) -> float | None:
     if first["std"] is None or second["std"] is None or not first["std"] + second["std"]:
         return None
     moments = [value for it in (first, second) for value in (it["accuracy"], it["std"], len(it["by_seed"]))]
-    p_value = float(ttest_ind_from_stats(*moments, equal_var=False).pvalue)
-    return None if math.isnan(p_value) else p_value
+    return float(ttest_ind_from_stats(*moments, equal_var=False).pvalue)

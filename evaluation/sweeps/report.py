@@ -15,16 +15,23 @@ from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_di
 from tellapart.data_builders.row_schema import right_choices
 from tellapart.evaluation.metrics import accuracy_of
 from tellapart.evaluation.stage_scores import NoTargetsError, score_stage
-from tellapart.hub_cards.cards import escaped, is_smaller_than_papers, one_line, shell_block
+from tellapart.hub_cards.cards import escaped, one_line, shell_block
 from tellapart.inference.answering import answerer_for
 from tellapart.inference.batching import from_main_process, processes
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.scoring import ensemble, predictions_of
 from tellapart.modeling.kinds import OVERLAP_METRICS
-from tellapart.storage.folders import FORMAT_VERSION, read_progress, write_json
+from tellapart.storage.folders import read_progress, write_json
+from tellapart.storage.migrations import migrated_answers
 from tellapart.storage.outputs import replacing_file, write_text
 
 SPLITS = ("validation", "test")
+SWEEP_FILE = "sweep.json"
+MEASURES = {"validation": "Dev", "test": "Test", **OVERLAP_METRICS, "concepts": "Top-three concepts"}
+_SELECTS_BY = ("validation", "rougeL", "concepts")  # All are measured on dev.
+_FIGURE = re.compile(r"\d+(\.\d+)?")
+
+Answers = dict[str, list[Any]]
 
 
 def score_run(folder: Path, dataset: DatasetFolder, saved: Path, plan: str) -> dict[str, Any]:
@@ -79,32 +86,6 @@ def _stage_figures(model: ModelFolder, dataset: DatasetFolder) -> dict[str, floa
     return {stage.kind.makes if name == "accuracy" else name: figures[name] for name in stage.kind.metrics if figures}
 
 
-SWEEP_FILE = "sweep.json"
-MEASURES = {"validation": "Dev", "test": "Test", **OVERLAP_METRICS, "concepts": "Top-three concepts"}
-_SELECTS_BY = ("validation", "rougeL", "concepts")  # All are measured on dev.
-
-Answers = dict[str, list[Any]]
-
-
-def new_report(
-    title: str, command: str, recipe: str, as_in_paper: bool, dataset: DatasetFolder, folds: int | None
-) -> dict[str, Any]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "title": title,
-        "command": command,
-        "recipe": recipe,
-        "as_in_paper": as_in_paper,
-        "dataset_digest": dataset.digest,
-        "dataset": dataset.manifest.questions.title,
-        "smaller_graph_than_papers": is_smaller_than_papers(dataset.manifest.graph),
-        "folds": folds,
-        "rows": [],
-        "failed": [],
-        "differing_code": [],
-    }
-
-
 def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mapping[str, Any]]) -> dict[str, Any]:
     """`seeds` holds each seed's scores by run: one run, or one for each fold."""
     runs = [scores for own in seeds.values() for scores in own.values()]
@@ -115,29 +96,26 @@ def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mappi
     for split in dict.fromkeys(split for run in runs for split in run["answers"]):
         answers = [joined_folds(list(own.values()), split) for own in seeds.values()]
         together = accuracy_of(ensemble_predictions(answers), answers[0]["right"])
-        row["measures"][split] = over_seeds([seed_accuracy(it) for it in answers]) | {"ensemble": together}
+        by_seed = [accuracy_of(ensemble_predictions([it]), it["right"])["accuracy"] for it in answers]
+        row["measures"][split] = _over_seeds(by_seed) | {"ensemble": together}
         row["measures"][split]["overlap"] = max(sum(it["seen"]) for it in answers)
     for figure in runs[0]["figures"]:
         values = [statistics.mean(it["figures"][figure] for it in own.values()) for own in seeds.values()]
-        row["measures"][figure] = over_seeds(values)
+        row["measures"][figure] = _over_seeds(values)
     return row | {key: runs[0][key] for key in ("oracle", "explanation_protocol")}
 
 
 def joined_folds(runs: Sequence[Mapping[str, Any]], split: str) -> Answers:
-    scored = [run["answers"][split] for run in runs if split in run["answers"]]  # A fold may have no unseen question.
-    folds = [{"right": it["labels"]} | it for it in scored]  # The first release kept only the labels.
+    # A fold may have no unseen question.
+    folds = [migrated_answers(run["answers"][split]) for run in runs if split in run["answers"]]
     return {key: [it for fold in folds for it in fold[key]] for key in folds[0]}
-
-
-def seed_accuracy(answers: Answers) -> float:
-    return accuracy_of(ensemble_predictions([answers]), answers["right"])["accuracy"]
 
 
 def ensemble_predictions(seeds: Sequence[Answers]) -> list[int]:
     return predictions_of(ensemble([list(map(np.array, answers["probabilities"])) for answers in seeds]))
 
 
-def over_seeds(values: list[float]) -> dict[str, Any]:
+def _over_seeds(values: list[float]) -> dict[str, Any]:
     return {"mean": statistics.mean(values), "std": statistics.stdev(values) if values[1:] else None, "values": values}
 
 
@@ -145,7 +123,7 @@ def write_report(out: Path, report: Mapping[str, Any]) -> None:
     report = {**report, "selected": _selected(report["rows"])}
     write_json(out / SWEEP_FILE, report)
     write_text(out / "sweep.md", as_markdown(report) + "\n![The same figures](sweep.png)\n")
-    plot_sweep(out / "sweep.png", report, {name: MEASURES[name] for name in _measures_of(report)})
+    _plot(out / "sweep.png", report)
 
 
 def as_markdown(report: Mapping[str, Any]) -> str:
@@ -223,20 +201,17 @@ def _interval(scores: Mapping[str, Any]) -> str:
     return "{:.1f} [{:.1f}, {:.1f}]".format(*(100 * it for it in (scores["accuracy"], *scores["interval"])))
 
 
-_FIGURE = re.compile(r"\d+(\.\d+)?")
-
-
-def plot_sweep(path: Path, report: Mapping[str, Any], titles: Mapping[str, str]) -> None:
+def _plot(path: Path, report: Mapping[str, Any]) -> None:
     from matplotlib.figure import Figure
 
-    rows = report["rows"]
-    figure = Figure(figsize=(3 + 3 * len(titles), 1.6 + 0.35 * len(rows)), layout="constrained")
+    rows, names = report["rows"], _measures_of(report)
+    figure = Figure(figsize=(3 + 3 * len(names), 1.6 + 0.35 * len(rows)), layout="constrained")
     figure.suptitle(one_line(report["title"]), parse_math=False)
-    panels = figure.subplots(1, max(len(titles), 1), sharey=True, squeeze=False)[0]
+    panels = figure.subplots(1, max(len(names), 1), sharey=True, squeeze=False)[0]
     panels[0].set_yticks(range(len(rows)), [one_line(row["name"]) for row in rows], parse_math=False)
     panels[0].set_ylim(max(len(rows), 1) - 0.5, -0.5)
-    for panel, (name, title) in zip(panels, titles.items(), strict=False):
-        panel.set_xlabel(f"{title} (%)")
+    for panel, name in zip(panels, names, strict=False):
+        panel.set_xlabel(f"{MEASURES[name]} (%)")
         panel.grid(axis="x", alpha=0.3)
         for place, row in enumerate(rows):
             if measure := row["measures"].get(name):

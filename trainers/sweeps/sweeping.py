@@ -12,12 +12,13 @@ from typing import Any
 import torch
 
 from tellapart.data_builders.dataset_folder import DatasetFolder
-from tellapart.evaluation.sweeps.report import SWEEP_FILE, new_report, score_run, summarise_row, write_report
+from tellapart.evaluation.sweeps.report import SWEEP_FILE, score_run, summarise_row, write_report
+from tellapart.hub_cards.cards import is_smaller_than_papers
 from tellapart.hub_cards.model_code import differing_code
 from tellapart.inference.batching import from_main_process, processes
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
-from tellapart.storage.folders import folder_kind, read_json, read_progress, write_json
+from tellapart.storage.folders import FORMAT_VERSION, folder_kind, read_json, read_progress, write_json
 from tellapart.storage.outputs import MANIFEST, only_writer
 from tellapart.storage.tables.reader import TableOptions
 from tellapart.trainers.cpace import STAGED
@@ -103,8 +104,20 @@ def sweep(
     flags = {"dataset": dataset, "out": out, "seeds": seeds, "grid": grid, "folds": folds}
     flags = {key: value for key, value in flags.items() if value} | _own_flags(runs[0], rows, overrides)
     changed = any(is_defining(key.rpartition(".")[2]) and key != "seed" for key in overrides)
-    as_in_paper = table.recipe in ("", name) and not (other_data or changed or folds or init_from)
-    report = new_report(table.title, command_line(recipe, flags, "sweep"), name, as_in_paper, data, folds)
+    report = {
+        "format_version": FORMAT_VERSION,
+        "title": table.title,
+        "command": command_line(recipe, flags, "sweep"),
+        "recipe": name,
+        "as_in_paper": table.recipe in ("", name) and not (other_data or changed or folds or init_from),
+        "dataset_digest": data.digest,
+        "dataset": data.manifest.questions.title,
+        "smaller_graph_than_papers": is_smaller_than_papers(data.manifest.graph),
+        "folds": folds,
+        "rows": [],
+        "failed": [],
+        "differing_code": [],
+    }
     runs[0].plan.join_processes()
     processes().wait_for_everyone()  # The others have looked at `out` before it changes.
     with only_writer(out / SWEEP_FILE):  # The lock lies inside, since `out` may be a mount point.
