@@ -128,8 +128,8 @@ def evaluate(
         baselines["sibling_rule"] = accuracy_of(sibling_rule(train, rows), labels)["accuracy"]
 
     def summary_of(scores: _Scored, measures: dict[str, Any]) -> dict[str, Any]:
-        keys = (list(map(right_choices, it)) for it in (rows, clean))
-        return _summary(scores, counted, baselines) | measures | overlap_scores(predictions_of(scores["none"]), *keys)
+        both_ways = (accuracy_of(predictions_of(scores["none"]), list(map(right_choices, it))) for it in (rows, clean))
+        return _summary(scores, counted, baselines) | measures | overlap_scores(*both_ways)
 
     reports, scored = [], list[_Scored]()
     for folder, own_seen in zip(folders, seen_by_each, strict=True):

@@ -38,49 +38,45 @@ def fit_temperature(logits: Sequence[Scores], labels: Sequence[Key]) -> float:
 
 def calibration_error(probabilities: Sequence[Scores], labels: Sequence[Key]) -> float | None:
     """Expected calibration error: the gap between confidence and accuracy, averaged over ten bins of confidence."""
-    labelled = _are_known(labels)
-    if not labelled.any():
+    if not (right := _marks(predictions_of(probabilities), labels)):
         return None
-    confidence = np.array([row.max() for row in probabilities])[labelled]
-    right = _are_right(predictions_of(probabilities), labels)[labelled]
+    confidence = np.array([row.max() for row, key in zip(probabilities, labels, strict=True) if positions_of(key)])
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
 def paired_test(first: Sequence[int], second: Sequence[int], labels: Sequence[Key]) -> dict[str, Any]:
     """McNemar's exact test of two sets of predictions. `difference` is the first's accuracy less the second's."""
-    first_right, second_right = _are_right(first, labels), _are_right(second, labels)
-    only_first, only_second = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
+    pairs = list(zip(_marks(first, labels), _marks(second, labels), strict=True))
+    only_first, only_second = pairs.count((True, False)), pairs.count((False, True))
     return {
-        "difference": (only_first - only_second) / int(_are_known(labels).sum()),
+        "difference": (only_first - only_second) / len(pairs),
         "only_first_right": only_first,
         "only_second_right": only_second,
         "p_value": float(binomtest(only_first, only_first + only_second).pvalue) if only_first + only_second else 1.0,
     }
 
 
-def _are_known(labels: Sequence[Key]) -> np.ndarray:
-    return np.array([bool(positions_of(key)) for key in labels], bool)
-
-
-def _are_right(predictions: Sequence[int], labels: Sequence[Key]) -> np.ndarray:
-    return np.array([pick in positions_of(key) for pick, key in zip(predictions, labels, strict=True)], bool)
+def _marks(predictions: Sequence[int], labels: Sequence[Key]) -> list[bool]:
+    """Whether each labelled question was answered rightly."""
+    return [answer in key for answer, key in zip(predictions, map(positions_of, labels), strict=True) if key]
 
 
 def accuracy_of(predictions: Sequence[int], labels: Sequence[Key]) -> dict[str, Any]:
-    """The share of right answers among labelled questions, with its 95% Wilson interval."""
-    right = [answer in key for answer, key in zip(predictions, map(positions_of, labels), strict=True) if key]
+    return share_right(_marks(predictions, labels))
+
+
+def share_right(right: Sequence[int]) -> dict[str, Any]:
+    """The accuracy, with its 95% Wilson interval, from a mark of 1 or 0 for each question."""
     if not right:
         return {"accuracy": None, "n": 0, "interval": None}
     interval = binomtest(sum(right), len(right)).proportion_ci(method="wilson")
     return {"accuracy": sum(right) / len(right), "n": len(right), "interval": [*map(float, interval)]}
 
 
-def overlap_scores(predictions: Sequence[int], whole: Sequence[Key], clean: Sequence[Key]) -> dict[str, Any]:
-    """The accuracy with and without the questions that were trained on, whose labels `clean` lacks. Empty if none."""
-    if whole == clean:
-        return {}
-    return {"with_overlap": accuracy_of(predictions, whole), "without_overlap": accuracy_of(predictions, clean)}
+def overlap_scores(whole: dict[str, Any], clean: dict[str, Any]) -> dict[str, Any]:
+    """The accuracy with and without the questions that were trained on. Empty if there are none."""
+    return {"with_overlap": whole, "without_overlap": clean} if clean["n"] < whole["n"] else {}
 
 
 class ExplanationOverlap(evaluate.Metric):

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from tellapart.data_builders.questions.reader import OpenQuestion
-from tellapart.evaluation.metrics import accuracy_of, overlap_scores
+from tellapart.evaluation.metrics import overlap_scores, share_right
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.topics import named_nodes
 from tellapart.inference.base_answerer import BaseAnswerer
@@ -49,9 +49,8 @@ def score_open(
     if unlabelled := sum(it.answers is None for it in questions):
         logger.warning(f"{unlabelled:,} of {len(questions):,} questions have no answers, and are not scored.")
     _warn_of_unknown_answers(answerer.graph, [it for it, row in zip(questions, judged, strict=True) if row["f1"] == 0])
-    hits = accuracy_of([row["right"] for row in answerable], [1] * len(answerable))
-    keys = [-1 if is_seen else 1 for _, question, is_seen in marked if question.answers]
-    right = [row["right"] for row, question, _ in marked if question.answers]
+    hits = share_right([row["right"] for row in answerable])
+    with_seen = share_right([row["right"] for row, question, _ in marked if question.answers])
     return {
         "n": len(answerable),
         "hits_at_1": hits["accuracy"],
@@ -60,7 +59,7 @@ def score_open(
         "coverage": fmean(not row["declined"] for row in answerable) if answerable else None,
         "declined": _reasons(answerable),
         "unanswerable": {"n": len(unanswerable), "declined": _reasons(unanswerable)},
-    } | overlap_scores(right, [1] * len(keys), keys)
+    } | overlap_scores(with_seen, hits)
 
 
 def judge_open(graph: KnowledgeGraph, question: OpenQuestion, answered: Mapping[str, Any]) -> dict[str, Any]:

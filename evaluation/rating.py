@@ -27,6 +27,8 @@ CRITERIA = {
 _MARKS = dict.fromkeys(("1", "1.0", "yes", "y", "true"), 1) | dict.fromkeys(("0", "0.0", "no", "n", "false"), 0)
 _SHOWN = ("question", "context", "choices", "explanation")
 
+_Marks = dict[str, dict[int, int]]  # By item, then by rater.
+
 
 def write_rating_sheet(
     datasets: Sequence[str | Path], out: Path, split: str = "validation", questions: int = 100, seed: int = 0
@@ -71,14 +73,14 @@ def summarise_ratings(sheets: Sequence[str | Path], key: Path, options: TableOpt
         raise InputError(
             f"{key} is not a sheet's key. Give --key the .key.json file that was written beside the sheet."
         )
-    marks: dict[str, list[tuple[int, str, int]]] = {criterion: [] for criterion in CRITERIA}
+    marks: dict[str, _Marks] = {criterion: defaultdict(dict) for criterion in CRITERIA}
     for rater, sheet in enumerate(sheets):
         for item, criterion, mark in _read_marks(Path(sheet), written["items"], options):
-            marks[criterion].append((rater, item, mark))
+            marks[criterion][item][rater] = mark
     if len({digest_file(Path(sheet)) for sheet in sheets}) < len(sheets):
         logger.warning("Two sheets are the same byte for byte. A copy counts as a rater who agrees with everything.")
     systems = {
-        system: {name: _share([it for it in own if written["items"][it[1]] == system]) for name, own in marks.items()}
+        system: {name: _share(own, written["items"], system) for name, own in marks.items()}
         for system in written["systems"]
     }
     return {"raters": len(sheets), "systems": systems, "alpha": {name: _alpha(own) for name, own in marks.items()}}
@@ -115,23 +117,15 @@ def _read_marks(sheet: Path, items: dict[str, str], options: TableOptions | None
     return marks
 
 
-def _share(marks: Sequence[tuple[int, str, int]]) -> float | None:
+def _share(marks: _Marks, owners: dict[str, str], system: str) -> float | None:
     """Each explanation counts once, however many rated it."""
-    by_item = _by_item(marks)
-    return statistics.mean(map(statistics.mean, by_item.values())) if by_item else None
+    means = [statistics.mean(own.values()) for item, own in marks.items() if owners[item] == system]
+    return statistics.mean(means) if means else None
 
 
-def _alpha(marks: Sequence[tuple[int, str, int]]) -> float | None:
+def _alpha(marks: _Marks) -> float | None:
     """None where it is undefined: no item was rated twice, or all such ratings are the same."""
     from nltk.metrics.agreement import AnnotationTask
 
-    by_item = _by_item(marks)
-    compared = [it for it in marks if len(by_item[it[1]]) > 1]
+    compared = [(rater, item, mark) for item, own in marks.items() if len(own) > 1 for rater, mark in own.items()]
     return AnnotationTask(compared).alpha() if len({mark for _, _, mark in compared}) > 1 else None
-
-
-def _by_item(marks: Sequence[tuple[int, str, int]]) -> dict[str, list[int]]:
-    by_item = defaultdict(list)
-    for _, item, mark in marks:
-        by_item[item].append(mark)
-    return by_item

@@ -10,7 +10,7 @@ from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.row_schema import Row, right_choices
 from tellapart.data_builders.rows import make_rows, question_of
 from tellapart.evaluation.explanation_scores import Simulator, measure_explanations, share_favouring_right, template_for
-from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of
+from tellapart.evaluation.metrics import ExplanationOverlap, accuracy_of, share_right
 from tellapart.graphs.linking.english import lemma_key
 from tellapart.inference.batching import processes
 from tellapart.inference.model_folder import ModelFolder
@@ -45,8 +45,7 @@ def score_recognizer(recognizer: ModelFolder, rows: Sequence[Row], dataset: Data
 
 
 def concept_accuracy(found: Sequence[Sequence[str]], wanted: Sequence[Sequence[str]]) -> dict[str, Any]:
-    hits = [int(not _lemmas(top).isdisjoint(_lemmas(right))) for top, right in zip(found, wanted, strict=True)]
-    return accuracy_of(hits, [1] * len(hits))
+    return share_right([bool(_lemmas(top) & _lemmas(right)) for top, right in zip(found, wanted, strict=True)])
 
 
 def score_generator(

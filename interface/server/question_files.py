@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from tellapart.data_builders.questions.reader import OpenQuestion, read_open_questions, read_questions
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import right_choices
-from tellapart.evaluation.metrics import accuracy_of
+from tellapart.evaluation.metrics import share_right
 from tellapart.evaluation.open_scores import judge_open
 from tellapart.inference.results import Result
 from tellapart.server import limits
@@ -112,7 +112,7 @@ def show_scores(name: str, marked: Sequence[Marked], warnings: Sequence[str]) ->
         seen=len(keyed) - len(marks),
         declined=sum(it.result["answer"] is None for it in marked),
         doubted=sum(bool(it.result["doubts"]) for it in marked),
-        scores=accuracy_of(marks, [1] * len(marks)) if marks else None,
+        scores=share_right(marks) if marks else None,
         listed=[it for it in marked if it.right == 0 and not it.is_seen] if marks else marked,
         downloads=_downloads(marked),
     )
