@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import statistics
 import subprocess
@@ -113,6 +114,14 @@ def test_evaluate_compares_two_sweeps_across_seeds(swept, world, fields, tmp_pat
     assert comparison["p_value"] == pytest.approx(ttest_ind(first, second, equal_var=False).pvalue)
     with pytest.raises(InputError, match="is not a sweep"):
         evaluate([swept[0], models_of(tmp_path, text)[0]], world / "dataset")
+
+
+def test_a_sweep_that_kept_only_labels_is_compared_all_the_same(swept, world, tmp_path):
+    older = shutil.copytree(swept[0], tmp_path / "older", ignore=shutil.ignore_patterns("runs"))
+    for path in (older / "scores").rglob("*.json"):
+        path.write_text(path.read_text().replace('"right"', '"unread"'))
+    (comparison,) = evaluate([older, swept[0]], world / "dataset")["comparisons"]
+    assert comparison["ensembles"] == {"difference": 0, "only_first_right": 0, "only_second_right": 0, "p_value": 1}
 
 
 def test_a_dry_run_checks_and_lists_the_runs_and_writes_nothing(world, tmp_path, capsys):
