@@ -64,7 +64,7 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     _add_bf16(parser)
     _add_max_answers(parser)
     _add_batch_size(parser, 16)
-    add_table_flags(parser, *QUESTION_ROLES, *GRAPH_ROLES)
+    add_table_flags(parser, *QUESTION_ROLES, *OPEN_ROLES, *GRAPH_ROLES)
     _add_trust(parser)
     parser.set_defaults(run=_predict)
 

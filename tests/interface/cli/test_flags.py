@@ -56,10 +56,13 @@ def test_a_mistyped_role_is_refused_in_python_too():
         tellapart.TableOptions(columns={"label": "Key"})
 
 
-def test_the_answers_of_open_questions_can_be_named(capsys, monkeypatch):
-    given = {}
-    monkeypatch.setattr("tellapart.trainers.learning.learn", lambda **flags: given.update(flags))
-    assert run_cli(capsys, "learn", "facts.csv", "--out", "model", "--columns", "answers=Gold").code == 0
+@pytest.mark.parametrize(
+    "words", ["learn facts.csv --out model", "predict model q.csv --open", "evaluate model --dataset q.csv --json"]
+)
+def test_the_answers_of_open_questions_can_be_named(words, capsys, monkeypatch):
+    given, words = {}, words.split()
+    monkeypatch.setitem(vars(tellapart), words[0], lambda **flags: given.update(flags) or [])
+    assert run_cli(capsys, *words, "--columns", "answers=Gold").code == 0
     (question,) = read_open_questions([{"question": "Who?", "Gold": "Bolux"}], given["options"])
     assert question.answers == ("Bolux",)
 
