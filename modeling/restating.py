@@ -5,13 +5,14 @@ There is no parser, so the result is not always good English. Stored readers hav
 
 import re
 
-from .english import BE, HAVE, MODALS, split_sentences
+from .english import BE, HAVE, MODALS
 
 _ASKING = re.compile(
     r"\b(what|where|which|who|whom|why|how|when(?= (?:is|are|was|were|do|does|did|can|will)\b))\b", re.I
 )
 _CLAUSE_START = re.compile(r"(?:^|[.,!?;]|\b(?:so|and|but|then))\s*$", re.I)
 _ASIDE = re.compile(r"[,;]|\s(?:if|when|because|while|after|before|but|so)\s", re.I)
+_SENTENCE_END = re.compile(r"[.!?]\s+")  # `split_sentences` would trim the spaces that `_ASIDE` looks for.
 _BLANK = re.compile(r"_{2,}")
 _HELPERS = BE | HAVE | MODALS
 _DETERMINERS = frozenset("a an the this that these those my your his her its our their some most many".split())  # noqa: SIM905
@@ -36,7 +37,7 @@ def asked_for(question: str) -> str:
         return "the answer"
     words = _as_statement(word, _ASIDE.split(after)[0].split())
     if not _CLAUSE_START.search(before):  # "Fish live in what?"
-        first, *others = _ASIDE.split(split_sentences(before)[-1])[-1].split() or [""]
+        first, *others = _ASIDE.split(_SENTENCE_END.split(before)[-1])[-1].split() or [""]
         words += [first.lower() if first.lower() in (_DETERMINERS | _PRONOUNS) - {"i"} else first, *others]
     return " ".join(words[:_MOST_WORDS]).strip()
 
@@ -47,8 +48,7 @@ def _split(question: str) -> tuple[str, str, str]:
     matches = list(_BLANK.finditer(text)) or list(_ASKING.finditer(text))
     if not matches:
         return f"{text} ", "", ""
-    end = matches[-1].end()
-    start = end - len(split_sentences(text[:end])[-1])
+    start = max((it.end() for it in _SENTENCE_END.finditer(text, 0, matches[-1].start())), default=0)
     match = next(it for it in matches if it.start() >= start)
     return text[: match.start()], match[0].lower(), text[match.end() :]
 

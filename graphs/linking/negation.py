@@ -9,6 +9,7 @@ from tellapart.modeling.english import BE, HAVE, MODALS, split_sentences
 
 ASKS = re.compile(r"\b(which|what|who|whom|whose|where|following|these|name|pick|choose|select)\b", re.IGNORECASE)
 
+_BE = f"(?:{'|'.join(sorted(BE))})"
 _HELPER = f"(?:{'|'.join(sorted(BE | HAVE | MODALS))})"
 # A `clause` cue denies its clause and the words after it, a `verdict` only its clause, and any other only those words.
 _CUE = re.compile(
@@ -42,11 +43,19 @@ _LIST_GOES_ON = regex.compile(r"[^.;:!?\n]*?\b(?:or|nor|and)\b")
 _WORDS_DENIED = 6
 
 _MARK = "\0"  # Stands for a cue that denies its clause.
-_ABBREVIATION = re.compile(r"(?:\b[A-Z][a-z]{0,2}\. |[.!?] (?=[a-z]))(?![Ww]h|[Hh]ow)")
+# At a cue's start, where it leaves its clause as it is.
+_BESIDE_THE_CLAUSE = regex.compile(
+    r"(?<!\b(?:has|have|had) )(?:no \d|(?<=\p{Ll}.*)NO\b)"  # A number, or nitric oxide.
+    r"|(?<=\b(?:makes?|made|causes?|caused|leaves?|renders?) (?:\S+ ){1,4})"  # "What makes you unable to sleep?"
+    rf"(?<!\b{_HELPER} )(?:unable|fail)\b"
+    rf"|(?<=\b[Ww]h\w+ (?:(?!{_BE} )\S+ )+(?:who|that|which) (?:{_HELPER} )?)(?:unable|fail)"  # "Children who fail to"
+)
+_ABBREVIATION = re.compile(r"(?:\b(?:[A-Z][a-z]{0,2}|vs?|e\.g|i\.e)\. |[.!?] (?=[a-z]))(?![Ww]h|[Hh]ow)")
 _ASIDE = regex.compile(
     r", (?:which|who|whose)\b(?:[^,]*,(?=.*\bwh)|(?<=^[Ww]h.*)[^,]*)"
     rf"|, [^,]*,(?= (?:{_HELPER}\b|\w* ?{_MARK}))"  # "Which team, according to the graph, does not own it?"
-    r"|^(?:If|When) [^,]*?(?=\bwh)|\([^()]*\)|[\"“][^\"“” ]+ [^\"“”]+[\"”]"
+    r"|^(?:If|When) [^,]*?(?=\bwh)|\([^()]*\)"
+    rf"|(?!(?<=(?<![Ww]hat) {_BE} ).{_MARK})[\"“][^\"“” ]+ [^\"“”]+[\"”]"  # But for: Which is "not owned"?
 )
 _CLAUSE_END = re.compile(
     r"[,;]|\b(?:if|when|because|since|but|so|while|although|though|unless|after|before)\b"
@@ -74,7 +83,7 @@ class Denials:
         """The text with `mark` in place of each cue that denies a whole clause."""
         text = self._text
         for cue in reversed(self._cues):
-            if cue["clause"] or cue["verdict"]:
+            if (cue["clause"] or cue["verdict"]) and not _BESIDE_THE_CLAUSE.match(self._text, cue.start()):
                 text = text[: cue.start()] + mark + text[cue.end() :]
         return text
 

@@ -62,3 +62,7 @@ def test_scores_ignore_the_batch_the_label_and_the_order_of_the_choices(backbone
     assert len(set(alone.tolist())) == 4
     assert torch.allclose(logits_of(loaded, [make_row(2, "Who?"), turned])[1].flip(0), alone, atol=1e-5)
     assert loaded.processor(row)["cues"][:2, :4].tolist() == [[0, 0, 0, 0], pytest.approx([1, 1, 2 / 3, 1])]
+
+
+def test_a_conjunction_just_before_the_word_that_asks_ends_what_came_before():
+    assert asked_for("The person changed because what demanded it?") == "what demanded it"

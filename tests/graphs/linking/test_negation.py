@@ -33,6 +33,13 @@ DENYING = [
     "Who fails to own Avrel?",
     "Who doesnt own Avrel?",
     "Who owns no part of Avrel?",
+    "Which club did not play vs. Arsenal?",
+    'Which service is "not owned" by Bolux?',
+    "Which town has NO mayor?",
+    "Which town has no 24-hour shop?",
+    "Which bird is unable to fly?",
+    "Which cause of gout is unable to harm children?",
+    "Which of these is a team that fails to own Avrel?",
 ]
 PLAIN = [
     "",
@@ -61,6 +68,13 @@ PLAIN = [
     "Which river, not counting canals, is the longest?",
     "Who pays if Avrel fails to open?",
     "Where do you go without a ticket?",
+    "Which enzyme produces NO?",
+    "Who lives at no 10 Downing Street?",
+    "Who wears no 10?",
+    "Which disease makes you unable to sleep?",
+    "Which drug treats children who fail to thrive?",
+    "Which drug helps patients that are unable to sleep?",
+    'What is "not guilty" in Latin?',
 ]
 
 
