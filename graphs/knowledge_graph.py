@@ -91,7 +91,7 @@ class KnowledgeGraph:
 
     def facts(self, node: int) -> list[CitedFact]:
         """The facts that have this node as head or tail, sorted by relation."""
-        steps, neighbours, _ = self.walker.around(node)
+        steps, neighbours, _ = self.walker.around(self._numbered(node))
         edges = [Edge.of_step(node, *it) for it in zip(steps.tolist(), neighbours.tolist(), strict=True)]
         names, relations = self.names, self.walker.relations
         edges.sort(key=lambda it: (relations[it.relation], it.head != node, names[it.tail], names[it.head]))
@@ -99,15 +99,21 @@ class KnowledgeGraph:
 
     def between(self, node: int, other: int) -> list[CitedFact]:
         """The facts that join two nodes, in either direction."""
-        return list(map(self.walker.fact, self.walker.between(node, other)))
+        return list(map(self.walker.fact, self.walker.between(self._numbered(node), self._numbered(other))))
 
     def walk(self, nodes: Sequence[int], relations: Sequence[str]) -> Walk:
         """Follow these relations in turn; "^lives in" goes from tail to head. It ends at the result's `nodes`."""
+        relations = [relations] if isinstance(relations, str) else relations
         steps = {"^" + name: 2 * at + 1 for at, name in enumerate(self.walker.relations)}
         steps |= {name: 2 * at for at, name in enumerate(self.walker.relations)}
         if unknown := [name for name in relations if name not in steps]:
             raise InputError(f'The graph has no relation "{unknown[0]}". `graph.walker.relations` lists those it has.')
-        return self.walker.along(nodes, tuple(steps[name] for name in relations))
+        return self.walker.along([*map(self._numbered, nodes)], tuple(steps[name] for name in relations))
+
+    def _numbered(self, node: int) -> int:
+        if isinstance(node, str) or not 0 <= node < len(self.names):
+            raise InputError(f"{node!r} is not the number of a node. `graph.nodes(name)` gives the numbers of a name.")
+        return node
 
     def edges(self, head: str, relation: str, tail: str) -> list[Edge]:
         """The stored edges behind a fact that an answer shows. A subgraph may show one merged, or turned round."""
@@ -124,9 +130,10 @@ class KnowledgeGraph:
         edges = self.edges(head, relation, tail)
         return self._citations.of(at for it in edges for at in self.walker._entries(it.head, it.tail, 2 * it.relation))
 
-    def without(self, facts: Iterable[tuple[str, str, str]]) -> "KnowledgeGraph":
+    def without(self, facts: Iterable[tuple[str, str, str] | CitedFact]) -> "KnowledgeGraph":
         """This graph without these (head, relation, tail). Like the next two, it changes no link and no folder."""
-        gone = {edge for fact in facts for edge in self.edges(*fact)}
+        triples = ((it["head"], it["relation"], it["tail"]) if isinstance(it, dict) else it for it in facts)
+        gone = {edge for triple in triples for edge in self.edges(*triple)}
         shown = gone if not self.manifest.fact_edges else [it for edge in gone for it in self._in_merged(edge)]
         return self._changed(sorted(gone), lambda it: it.without(gone if it is self.walker else shown))
 
@@ -143,6 +150,20 @@ class KnowledgeGraph:
         other.digest, other.walker = digest_value([self.digest, how]), change(self.walker)
         other.subgraph_walker = change(self.subgraph_walker) if self.manifest.fact_edges else other.walker
         return other
+
+    def _with_own_changes(self, reopened: "KnowledgeGraph") -> "KnowledgeGraph":
+        if self.subgraph_walker is not self._as_stored:
+            reopened.walker, reopened.subgraph_walker = self.walker, self.subgraph_walker
+        return reopened
+
+    def folder_to_copy(self) -> Path:
+        """Its folder, which must hold the very facts that it has."""
+        if self.subgraph_walker is not self._as_stored:
+            raise InputError(
+                "This graph was changed only in memory, so it cannot be stored. To remove facts for good, give the "
+                "whole graph to `compile_graph` with `remove`."
+            )
+        return self.folder
 
     def _in_merged(self, edge: Edge) -> list[Edge]:
         relation, is_turned = merged_into(self.walker.relations[edge.relation])
@@ -165,7 +186,7 @@ class KnowledgeGraph:
         other = KnowledgeGraph(self._unchanged())
         other.manifest = self.manifest.changed(linker=linking)
         other.digest = digest_value([self.digest, linking.as_json()])
-        return other
+        return self._with_own_changes(other)
 
     @cached_property
     def linker(self) -> ScoredLinker:

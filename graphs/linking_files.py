@@ -116,7 +116,7 @@ def _relinked(graph: KnowledgeGraph, plan: LinkPlan, earlier: Sequence[Path] = (
 
     out = cached_copy(source, digest, add, without=_VECTOR_FILES * bool(plan.encoder))
     shutil.rmtree(work_folder(out), ignore_errors=True)
-    return KnowledgeGraph(out)
+    return graph._with_own_changes(KnowledgeGraph(out))
 
 
 def _read_phrases(source: NeverLinkLike, encoding: str | None) -> list[str]:

@@ -2,12 +2,15 @@
 
 import codecs
 import logging
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import huggingface_hub
 import yaml
@@ -120,11 +123,24 @@ def replacing_folder(out: Path, kind: Kind, keep: Sequence[str] = ()) -> Iterato
 
 def cached_graph(key: object, make: Callable[[Path], object]) -> Path:
     """The folder in the cache for this key, which `make` writes if it is not there whole."""
-    out = huggingface_hub.cached_assets_path("tellapart", "graphs") / digest_value(key)
+    out = _graph_cache() / digest_value(key)
     with only_writer(out, wait=True):  # Another command may be making the same one.
         if not intact_manifest(out, GraphManifest):
             make(out)
     return out
+
+
+def _graph_cache() -> Path:
+    """A temporary folder stands in for a cache that cannot be written, since older graphs need one to open at all."""
+    with suppress(OSError):
+        if os.access(folder := huggingface_hub.cached_assets_path("tellapart", "graphs"), os.W_OK):
+            return folder
+    return Path(_temporary_cache().name)
+
+
+@cache
+def _temporary_cache() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="tellapart-")
 
 
 def cached_copy(graph: Path, key: object, add: Callable[[Path, Path], GraphManifest], without: tuple[str, ...]) -> Path:

@@ -3,9 +3,10 @@ from collections import Counter
 import pytest
 
 from support.rivers import FACTS
-from tellapart import RetrievalSettings, compile_graph
+from tellapart import QuestionsBuilder, RetrievalSettings, compile_graph, export_graph
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.rows import make_rows
+from tellapart.graphs.linking_files import linked_as_trained, with_link_flags
 from tellapart.storage.errors import InputError
 
 
@@ -78,3 +79,28 @@ def test_shuffled_relations_stay_on_the_same_edges_and_agree_at_both_ends(rivers
     assert all(count % 2 == 0 for count in seen.values())
     assert {it[::2] for it in seen} == {it[::2] for it in FACTS}
     assert len(seen.keys() - set(FACTS)) > len(FACTS) / 2
+
+
+def test_a_changed_graph_stays_changed_under_another_linker(rivers, tmp_path):
+    smaller = rivers.without(rivers.facts(rivers.nodes("Galdor")[0]))
+    left = {it for it in FACTS if "Galdor" not in it}
+    trained = rivers.manifest.linker.changed(never_link=["river"])
+    for relinked in (with_link_flags(smaller, None, ["river"]), linked_as_trained(smaller, trained, tmp_path)):
+        assert relinked.manifest.linker.never_link == ["river"] and all_facts(relinked) == left
+
+
+def test_a_changed_graph_is_not_stored_with_the_facts_that_it_lost(rivers, tmp_path):
+    bare, rows = rivers.without_edges(), [{"question": "Where?", "choices": ["Galdor", "Avrel"], "label": 0}]
+    for store in (
+        lambda: compile_graph(bare, tmp_path / "graph"),
+        lambda: export_graph(bare, tmp_path / "graph.csv"),
+        lambda: QuestionsBuilder(rows, graph=bare).save(tmp_path / "dataset"),
+    ):
+        with pytest.raises(InputError, match="changed only in memory"):
+            store()
+
+
+@pytest.mark.parametrize("node", ["Galdor", -1, 10**6])
+def test_what_is_not_a_nodes_number_is_refused(rivers, node):
+    with pytest.raises(InputError, match=r"graph.nodes\(name\)"):
+        rivers.facts(node)

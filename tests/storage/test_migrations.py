@@ -39,6 +39,14 @@ def test_a_graph_is_indexed_once_unless_the_cache_is_damaged(old, tmp_path):
     assert link(old / "graph", "bookstoer")[0].node == "bookstore"
 
 
+def test_a_graph_opens_where_the_cache_cannot_be_written(old, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", refuse)
+    assert link(old / "graph", "bookstoer")[0].node == "bookstore"
+
+
 def test_an_edit_of_a_models_graph_keeps_its_definitions_and_sources(old):
     def described(folder):
         graph = KnowledgeGraph(folder)
