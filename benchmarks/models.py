@@ -30,6 +30,7 @@ from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.stages import BATCH_SIZE, generate_explanations
 from tellapart.modeling.graph_attention import GraphSemanticConditioning
 from tellapart.modeling.graph_batch import GraphBatch, count_edge_types
+from tellapart.trainers.new_model import with_fitting_length
 from tellapart.trainers.recipes.recipe import read_recipe
 from tellapart.trainers.run import _new_trainer
 from tellapart.trainers.schedule import make_arguments
@@ -187,7 +188,7 @@ def _step_seconds(setup: Setup, name: str, dataset: str = "small") -> float:
     fields = {"max_steps": _WARM_STEPS + _TIMED_STEPS, "save_strategy": "no"}
     recipe = plan_training(name, Sources(), fields).final
     task = ChoiceTask.prepare(recipe, DatasetFolder(setup.work / dataset), Sources())
-    task.validation = None
+    task.recipe, task.validation = with_fitting_length(task, None), None
     trainer, clock = (
         _new_trainer(task, make_arguments(recipe, setup.work / name, len(task.train), None), None),
         _Clock(),

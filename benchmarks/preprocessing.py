@@ -68,7 +68,7 @@ def retrieval(setup: Setup) -> Iterator[Row]:
 
 
 def _subgraphs(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np.ndarray) -> Row:
-    choices = _link(_questions(setup, ["validation"]), graph, None).for_subgraphs
+    choices = _link(_questions(setup, ["validation"]), graph, _UNCUT, None).for_subgraphs
     linked = [_concepts(choice, ids) for choice in choices]
     found, theirs = find_subgraphs(graph.subgraph_walker, choices, _UNCUT), []
 
@@ -90,7 +90,7 @@ def _subgraphs(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids
 
 
 def _build(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np.ndarray) -> Iterator[Row]:
-    choices = _link(_questions(setup, ["train", "validation", "test"]), graph, None).for_subgraphs
+    choices = _link(_questions(setup, ["train", "validation", "test"]), graph, _UNCUT, None).for_subgraphs
     draw, peaks = random.Random(0), []
 
     def build_ours() -> float:
