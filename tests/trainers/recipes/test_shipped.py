@@ -84,8 +84,8 @@ def test_the_papers_figures_compare_only_under_the_recipes_settings(overrides, a
     assert ("they do not compare" not in (tmp_path / "out/sweep.md").read_text()) == as_in_paper
 
 
-# A row is a whole run, so the quick tests take one grid for each recipe that has grids.
-_QUICK_GRIDS = ("dcrn-table5", "cpace-table6", "cpace-table8")
+# A row is a whole run, so the quick tests take one grid of each paper.
+_QUICK_GRIDS = ("dcrn-table5", "cpace-table8")
 
 
 @pytest.mark.parametrize(
