@@ -124,7 +124,8 @@ class KnowledgeBuilder(RowsBuilder):
             oracle=self._oracle,
             versions={package: version(package) for package in ("tellapart", "datasets", "spacy")},
         )
-        parts = {"graph": self._graph.folder_to_copy()}
+        self._graph.require_stored()
+        parts = {"graph": self._graph.folder}
         if self._recognizer:
             origin, parts["recognizer"] = origin.changed(recognizer=self._recognizer.summary), self._recognizer.path
         concepts = {

@@ -151,19 +151,22 @@ class KnowledgeGraph:
         other.subgraph_walker = change(self.subgraph_walker) if self.manifest.fact_edges else other.walker
         return other
 
+    @property
+    def _is_changed(self) -> bool:
+        return self.subgraph_walker is not self._as_stored
+
     def _with_own_changes(self, reopened: "KnowledgeGraph") -> "KnowledgeGraph":
-        if self.subgraph_walker is not self._as_stored:
+        if self._is_changed:
             reopened.walker, reopened.subgraph_walker = self.walker, self.subgraph_walker
         return reopened
 
-    def folder_to_copy(self) -> Path:
-        """Its folder, which must hold the very facts that it has."""
-        if self.subgraph_walker is not self._as_stored:
+    def require_stored(self) -> None:
+        """For whatever copies its folder, which must then hold the very facts that it has."""
+        if self._is_changed:
             raise InputError(
                 "This graph was changed only in memory, so it cannot be stored. To remove facts for good, give the "
                 "whole graph to `compile_graph` with `remove`."
             )
-        return self.folder
 
     def _in_merged(self, edge: Edge) -> list[Edge]:
         relation, is_turned = merged_into(self.walker.relations[edge.relation])

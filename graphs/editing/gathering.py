@@ -77,7 +77,8 @@ def open_sources(given: Any, preset: str | None, is_corrected: bool) -> list[Sou
 
 def _opened(item: Any, number: int, is_edit: bool) -> Source:
     if isinstance(item, KnowledgeGraph):
-        item = item.folder_to_copy()  # It may have been replaced since.
+        item.require_stored()
+        item = item.folder  # It may have been replaced since.
     if not is_path(item):
         return Source(f"source {number}", item)
     # An edit of a folder of this name must not start again from the download.

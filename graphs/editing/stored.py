@@ -44,7 +44,7 @@ def open_stored(path: Path) -> KnowledgeGraph | None:
 
 def stored_triples(graph: KnowledgeGraph) -> Triples:
     """Each fact once. A node's position is its number."""
-    graph.folder_to_copy()  # Its citations are in the order of the stored edges.
+    graph.require_stored()  # Its citations are in the order of the stored edges.
     edges, names, relation_names = graph.walker._arrays, list(graph.names), list(graph.walker.relations)
     own = edges.codes % 2 == 0
     heads = np.repeat(np.arange(len(names), dtype=np.int32), np.diff(edges.offsets))[own]
