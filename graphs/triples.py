@@ -20,6 +20,7 @@ class Triples:
     """Edges as parallel arrays of positions in `names` and `relation_names`. They may repeat and come in any order.
 
     Nodes that share a name must be listed in an order that does not depend on the order of the source's rows.
+    `kinds` and `value_types` hold only what no edge says, such as a row's table or a cell's type.
     """
 
     names: list[str]
@@ -35,6 +36,10 @@ class Triples:
     cited: NDArray[np.int32] | None = None  # Each edge's position in `citations`. None gives every edge the first.
     ids: list[str] | None = None  # Each node's id, where a table of nodes may use it.
     rows: Rows | None = None
+    cited_rows: NDArray[np.int32] | None = None  # Each edge's row, or 0. Row 5 of `Track` is cited as `Track, row 5`.
+    kinds: dict[str, NDArray[np.int32]] = field(default_factory=dict)  # The nodes of each kind.
+    value_types: NDArray[np.uint8] | None = None  # Each node's `ValueType`.
+    values: NDArray[np.float64] | None = None  # With those, each node's number, or NaN.
 
     def named(self, edges: Any = slice(None)) -> Iterator[tuple[str, str, str]]:
         """The head, relation and tail of the edges that an index or a mask selects."""

@@ -1,0 +1,192 @@
+"""The numbers, dates and times that texts spell. A whole column decides, since `1,200` or `1/2/2020` alone cannot."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Spelling = Literal["day first", "month first", "decimal point", "decimal comma"]
+Numbers = NDArray[np.float64]
+
+DAY = 86_400  # seconds
+_LEAST_SHARE = 0.9  # Of a column's different texts.
+_SAMPLED = 500
+_NOTHING = (
+    r"(?i)^(null|none|nil|nan|nat|#?n[./]?a\.?|\\N|unknown|missing|not (available|known|applicable)|tb[acd]|\W*)$"
+)
+
+_UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_AMOUNT = (
+    rf"^(?P<sign>[-+−(]?)(?P<before>{_UNIT})? ?(?P<inner>[-−]?)(?P<digits>[.,]?\d[\d.,'’ ]*?(?:[eE][-+]?\d\d?)?)"
+    rf" ?(?P<after>%|{_UNIT})?(?P<close>\)?)$"
+)
+# More than 15 digits are a code, and would not stay apart as numbers.
+_DIGITS = r"^(\d{{0,15}}|[1-9]\d{{0,2}}(({0}\d{{2,3}}){{0,3}}{0}\d{{3}}|([ '’]\d{{3}}){{1,4}}))({1}\d+)?([eE].*)?$"
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?:(?P<half>[ap])\.?m\.?)?"
+    r" ?(?:z|utc|gmt)?(?:[-+]\d\d(?::?\d\d)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DATES = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})-(?P<month>\d\d)",
+    rf"(?:(?P<day>\d\d?)(?:st|nd|rd|th|\.)?(?: of |[-/ ])?)?{_MONTH},?[-/ ]?(?P<year>\d{{4}})",
+    rf"(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d\d)",
+    rf"{_MONTH}[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?(?:, ?|[-/ ])(?P<year>\d{{4}})",
+)
+# With dots, a year of two digits is more likely the end of a version's number.
+_EITHER_ORDER = (
+    r"(?P<{}>\d\d?)[-/.](?P<{}>\d\d?)[-/.](?P<year>\d{{4}})",
+    r"(?P<{}>\d\d?)/(?P<{}>\d\d?)/(?P<year>\d\d)",
+)
+
+
+class ValueType(IntEnum):
+    """A date's number is its seconds since 1970, and a time's is those since midnight. Time zones are not applied."""
+
+    THING = 0  # A node that is no value.
+    TEXT = 1
+    NUMBER = 2
+    DATE = 3
+    TIME = 4
+
+
+class Column(NamedTuple):
+    """`numbers` has NaN for each text that has none. `unclear` is the position of a text that reads in two ways.
+
+    Unclear dates stay text. Unclear numbers such as `1,200` are read as thousands.
+    """
+
+    type: ValueType
+    numbers: Numbers
+    unclear: int | None = None
+
+
+def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = None) -> Column:
+    """The type of a column of trimmed texts, and each one's number. `12%` is 12. `spelling` settles what is unclear.
+
+    >>> read_values(["1.200,50", "n/a", "7"]).numbers.tolist()
+    [1200.5, nan, 7.0]
+    """
+    given = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
+    coded = pc.dictionary_encode(given.fill_null(""))
+    is_said = ~_matches(coded.dictionary, _NOTHING)
+    said = coded.dictionary.filter(is_said)
+    sample = said[:: max(1, len(said) // _SAMPLED)]
+    for type_, read in ((ValueType.NUMBER, _numbers), (ValueType.DATE, _dates), (ValueType.TIME, _times)):
+        if not len(said) or _share(read(sample, spelling)[0]) < _LEAST_SHARE / 2:
+            continue
+        found, other = read(said, spelling)
+        if _share(found) < _LEAST_SHARE:
+            continue
+        numbers, differs = np.full(len(is_said), np.nan), np.zeros(len(is_said), bool)
+        numbers[is_said], differs[is_said] = found, other is not None and abs(found - other) > 0
+        of_text = coded.indices.to_numpy()
+        unclear = int(differs[of_text].argmax()) if differs.any() else None
+        if unclear is not None and type_ == ValueType.DATE:
+            return Column(ValueType.TEXT, np.full(len(given), np.nan), unclear)
+        return Column(type_, numbers[of_text], unclear)
+    return Column(ValueType.TEXT, np.full(len(given), np.nan))
+
+
+# Each reader also returns a second reading, if that is just as likely.
+def _numbers(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers | None]:
+    if _matches(texts, r"^-?\d{1,15}(\.(\d\d?|\d{4,}))?$").all() and spelling != "decimal comma":  # Much the fastest.
+        return _floats(texts), None
+    parts = _parts(texts, _AMOUNT)
+    digits, is_bracketed = parts["digits"], _matches(parts["sign"], r"\(")
+    units = pc.binary_join_element_wise(parts["before"], parts["after"], pa.scalar("", texts.type))
+    if len({*pc.unique(units).to_pylist()} - {""}) > 1:  # Dollars do not compare with euros.
+        return np.full(len(texts), np.nan), None
+    sign = np.where(_matches(parts["sign"], "[-−(]") | _matches(parts["inner"], "."), -1.0, 1.0)
+    sign[is_bracketed != _matches(parts["close"], ".")] = np.nan
+
+    def read(group: str, decimal: str) -> Numbers:
+        plain = pc.replace_substring(pc.replace_substring_regex(digits, f"[{group} '’]", ""), decimal, ".")
+        return sign * _floats(pc.if_else(_matches(digits, _DIGITS.format(f"[{group}]", f"[{decimal}]")), plain, ""))
+
+    point, comma = read(",", "."), read(".", ",")
+    if spelling in ("decimal point", "decimal comma"):
+        return point if spelling == "decimal point" else comma, None
+    if _share(point) != _share(comma):
+        return max(point, comma, key=_share), None
+    # A column that pads 1.2 to 1.200 would not leave 950 bare.
+    has_bare = _matches(digits, r"^\d+$").any()
+    if has_bare and _matches(digits, r"\.\d\d0$").any():
+        return comma, point
+    return point, comma if not has_bare and _matches(digits, ",").any() else None
+
+
+def _dates(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers | None]:
+    def read(patterns: Sequence[str], known: Numbers) -> Numbers:
+        found = known.copy()
+        for pattern in patterns:
+            if (rest := np.isnan(found)).any():
+                parts = _parts(texts.filter(rest), rf"(?i)^{_WEEKDAY}{pattern}(?:(?:t|,? |,? at ){_CLOCK})?$")
+                found[rest] = _days(parts) * DAY + _seconds(parts)
+        return found
+
+    clear = read(_DATES, np.full(len(texts), np.nan))
+    day_first, month_first = (
+        read([it.format(*order) for it in _EITHER_ORDER], clear) for order in (("day", "month"), ("month", "day"))
+    )
+    if spelling in ("day first", "month first"):
+        return day_first if spelling == "day first" else month_first, None
+    only_day, only_month = (np.isnan(month_first) > np.isnan(day_first)), (np.isnan(day_first) > np.isnan(month_first))
+    if only_day.any() != only_month.any():
+        return day_first if only_day.any() else month_first, None
+    # It shows neither order, or both.
+    return np.where(only_month, month_first, day_first), np.where(only_day, day_first, month_first)
+
+
+def _times(texts: pa.Array, _: Spelling | None) -> tuple[Numbers, None]:
+    parts = _parts(texts, f"(?i)^{_CLOCK}$")
+    return np.where(_matches(parts["hour"], "."), _seconds(parts), np.nan), None
+
+
+def _days(parts: dict[str, pa.Array]) -> Numbers:
+    """Since 1970, or NaN where there is no such day."""
+    named = pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(parts["month"], 0, 3)), pa.array(_MONTHS))
+    month = np.fmax(_floats(parts["month"]), named.to_numpy(zero_copy_only=False) + 1.0)
+    year, day = _floats(parts["year"]), np.nan_to_num(_floats(parts["day"]), nan=1) if "day" in parts else 1
+    year = year + _matches(parts["year"], r"^\d\d$") * np.where(year < 69, 2000, 1900)  # As POSIX reads them.
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    first, following = (it.astype("datetime64[D]").astype(np.float64) for it in (months, months + 1))
+    exists = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+    return np.where(exists, first + day - 1, np.nan)
+
+
+def _seconds(parts: dict[str, pa.Array]) -> Numbers:
+    hour, minute, second = (np.nan_to_num(_floats(parts[it])) for it in ("hour", "minute", "second"))
+    hour = np.where(_matches(parts["half"], "."), hour % 12 + 12 * _matches(parts["half"], "[pP]"), hour)
+    return np.where(hour < 24, hour * 3600 + minute * 60 + second, np.nan)
+
+
+def _parts(texts: pa.Array, pattern: str) -> dict[str, pa.Array]:
+    """Each named group, which is empty where a text does not match."""
+    found = pc.extract_regex(texts, pattern)
+    return {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
+
+
+def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    found: NDArray[Any] = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+    return found
+
+
+def _floats(texts: pa.Array) -> Numbers:
+    plain = pc.if_else(_matches(texts, r"^-?\.?\d"), texts, "nan")
+    return np.array(plain.cast(pa.float64()))
+
+
+def _share(numbers: Numbers) -> float:
+    return 1 - float(np.isnan(numbers).mean())
