@@ -11,7 +11,7 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_nodes
+from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_nodes, with_parts
 from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.base_answerer import BaseAnswerer
 from tellapart.inference.controls import Control, donors
@@ -108,6 +108,10 @@ class PathAnswerer(BaseAnswerer):
         texts = [it.question for it in questions]
         links, closed = self.graph.linker.find(texts, DOUBTFUL, False), [bool(it.choices) for it in questions]
         clues = iter(find_clues(self.graph, list(compress(questions, closed)), list(compress(links, closed))))
+        links = [
+            own if it.choices else with_parts(self.graph, it.question, own)
+            for it, own in zip(questions, links, strict=True)
+        ]
         read = self._read(texts, find_topics(self.graph, texts, links), batch_size)
         for question, readings in zip(questions, read, strict=True):
             nodes = list(map(self._nodes_of, question.choices))

@@ -165,6 +165,15 @@ class FormIndex:
         node, text = (row, self.names[row]) if alias < 0 else (self._alias_nodes[alias], self._aliases[alias])
         return Form(node, _cut(text, variant) if variant else text, alias >= 0, variant)
 
+    def texts(self) -> Iterator[str]:
+        """The text of each row."""
+        return chain(self.names, self._aliases)
+
+    def nodes_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        nodes, is_alias = rows.copy(), rows >= len(self.names)
+        nodes[is_alias] = np.asarray(self._alias_nodes)[rows[is_alias] - len(self.names)]
+        return nodes
+
     def forms(self, words: Sequence[Word]) -> list[Form]:
         entries = self._entries.at(bag_hash(counted(words)))
         return [self.form(self._rows[entry], _VARIANTS[self._variants[entry]]) for entry in entries]

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 
 from tellapart.graphs.linking.words import Word, words_of
 
-Match = Literal["as written", "lemma", "spelling", "word order", "short name", "abbreviation", "meaning"]
+Match = Literal[
+    "as written", "lemma", "spelling", "word order", "short name", "abbreviation", "meaning", "part of a name"
+]
 
 LEAST_SCORE = 0.5
 

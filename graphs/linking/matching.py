@@ -9,7 +9,7 @@ import regex
 from tellapart.graphs.linking.english import is_ordinary, lemma_table, singular_key, zipf
 from tellapart.graphs.linking.form_index import Form, FormIndex, Variant
 from tellapart.graphs.linking.links import Match, NeverLink
-from tellapart.graphs.linking.words import WORD, Word, commonness, counted, signed, word_of, words_of
+from tellapart.graphs.linking.words import WORD, Word, commonness, counted, signed, without_possessive, word_of, words_of
 from tellapart.modeling.names import surface_key
 
 COMMON = 4.5  # On the Zipf scale: about the 3,000 commonest words.
@@ -82,6 +82,8 @@ def candidates(index: FormIndex, never: NeverLink, span: str, place: Place) -> t
         case = case_agreement(words, theirs, place, index.is_in_capitals)
         if never.blocks(words, theirs) or not _may_link(words, theirs, likeness, case, place):
             continue
+        if surface_key(without_possessive(span)) == surface_key(text):
+            likeness = likeness._replace(match="as written")
         found.append((_rank(form, likeness, case), _candidate(index, form, words, likeness, case, place)))
     if not found and "−" in span:  # A true minus sign is a word of its own, which a hyphen is not.
         return candidates(index, never, span.replace("−", "-"), place)

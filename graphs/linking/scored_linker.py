@@ -11,6 +11,7 @@ from tellapart.graphs.linking.form_index import FormIndex
 from tellapart.graphs.linking.links import LEAST_SCORE, Link, Mention, NeverLink
 from tellapart.graphs.linking.matching import Needs, Place, candidates
 from tellapart.graphs.linking.meaning import MOST_WORDS_IN_NAME, Meanings
+from tellapart.graphs.linking.name_parts import NameParts
 from tellapart.graphs.linking.negation import Denials
 from tellapart.graphs.linking.readings import UNSUPPORTED, Hit, Reading, Text, definitions
 from tellapart.graphs.linking.words import CACHE_SIZE, words_of
@@ -30,6 +31,7 @@ class _Mentions(NamedTuple):
 class ScoredLinker:
     def __init__(self, index: FormIndex, walker: Walker, never: NeverLink, meanings: Meanings | None) -> None:
         self._index, self._walker, self._never, self._meanings = index, walker, never, meanings
+        self.parts = NameParts(index, never, walker.relations)
         self._candidates = lru_cache(CACHE_SIZE)(partial(candidates, index, never))
         self._label = lru_cache(CACHE_SIZE)(self._label_of)
         self._choice = lru_cache(CACHE_SIZE)(partial(self._mentions, is_name=True))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.english import zipf
 from tellapart.graphs.linking.links import LEAST_SCORE, Link
+from tellapart.graphs.linking.words import without_possessive
 from tellapart.modeling.names import surface_key
 
 _MOST_TOPICS = 3
@@ -47,6 +48,14 @@ def find_topics(
     for at, links in zip(left, graph.linker.find([questions[at] for at in left], DOUBTFUL, True), strict=True):
         found[at] = _topics(questions[at], links)
     return found
+
+
+def with_parts(graph: KnowledgeGraph, question: str, links: Sequence[Link]) -> list[Link]:
+    """An open question's links, and those parts of names that only one name fits."""
+    parts = graph.linker.parts.links(question, links)
+    # Where several names fit, a doubtful link to one of them would be a guess.
+    kept = [it for it in links if not any(_is_inside((it.start, it.end), (own.start, own.end)) for own in parts)]
+    return kept + [it for it in parts if it.score >= LEAST_SCORE]
 
 
 def named_nodes(graph: KnowledgeGraph, name: str, by_meaning: bool = True) -> tuple[int, ...]:
@@ -101,7 +110,7 @@ def information(text: str) -> float:
 
 
 def _is_exact(link: Link) -> bool:
-    return surface_key(link.span) == surface_key(link.node)
+    return surface_key(link.node) in (surface_key(link.span), surface_key(without_possessive(link.span)))
 
 
 def _is_inside(inner: Sequence[int], outer: Sequence[int]) -> bool:

@@ -29,9 +29,10 @@ _PART = regex.compile(r"[\d.,]+|[^\d.,]+")
 _LONE_GREEK = regex.compile(r"(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
 _ACCENT = regex.compile("[\u0300-\u036f]")
 _CLITIC = regex.compile(r"(?<=.)(?:'s|n't|'re|'ve|'ll|'d|'m)$")
+_POSSESSIVE = regex.compile(r"(?<=\w)['’][sS]$")
 _ENDINGS = {"n't": ("not",), "'re": ("be",), "'m": ("be",), "'ve": ("have",), "'ll": ("will",), "'d": ("would",)}
 _BRITISH = regex.compile(r"[ao](?=e..)|(?<=..o)u(?=r$)")  # anaemia, oedema, tumour
-_BARE_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "’": "'"})
+BARE_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "’": "'"})
 _NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
 _ROMAN = {text: str(value) for value, text in enumerate(_NUMERALS, 1)}
 
@@ -57,7 +58,7 @@ def word_of(text: str) -> Word:
     if plain.isascii() and plain.isalpha():
         parts = [plain]
     else:
-        plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_BARE_LETTERS)
+        plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(BARE_LETTERS)
         if clitic := _CLITIC.search(plain):
             plain, ending = plain[: clitic.start()], clitic[0]
             ending = "'re" if ending == "'s" and plain in stop_words() else ending  # "What's" is no possessive.
@@ -75,6 +76,10 @@ def word_of(text: str) -> Word:
 def words_of(text: str) -> list[Word]:
     is_simple = text.isascii() and text.replace(" ", "").isalpha()
     return list(map(word_of, text.split() if is_simple else WORD.findall(text)))
+
+
+def without_possessive(text: str) -> str:
+    return _POSSESSIVE.sub("", text)
 
 
 def signed(text: str, dashes: bool = False) -> list[str]:

@@ -13,7 +13,7 @@ from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt
 from tellapart.storage.tables.reader import TableOptions
 
-_SUGGESTIONS = 5
+_SUGGESTIONS = 10
 _LEAST_LIKENESS = 70  # of 100
 _LONGEST_COMPARED = 200  # characters
 
@@ -38,14 +38,16 @@ class UnknownName(InputError):
 def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) -> list[NodeEntry]:
     """The aliases, definition and facts of the node that has this name. There are several if nodes share the name.
 
-    If no node has exactly this name, case is ignored and aliases count. If that finds none either, the `InputError`
-    has the nearest names in its `suggestions`.
+    If no node has exactly this name, case is ignored and aliases count. So does a part of a name that only one
+    node fits. If that finds none either, the `InputError` has the nearest names in its `suggestions`.
 
     >>> look_up([("fish", "lives in", "river")], "Fish")[0].facts
     [{'head': 'fish', 'relation': 'lives in', 'tail': 'river', 'source': ''}]
     """
     opened, name = open_graph(graph, options, for_questions=False), " ".join(cell_text(name, "The name").split())
     nodes = opened.nodes(name)
+    if not nodes and len(fitting := opened.linker.parts.named(name[:_LONGEST_COMPARED])) == 1:
+        nodes = fitting
     if not nodes:
         near = _near_names(opened, name)
         hint = f"Did you mean {', '.join(excerpt(it, 80) for it in near)}?" if near else "No name is close to it."
@@ -62,18 +64,16 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
 
 
 def _near_names(graph: KnowledgeGraph, name: str) -> list[str]:
-    """Names and aliases that are spelt alike, and then those that hold all its words. Well-connected nodes go first."""
+    """The names that it is a part of or, if there is none, those that are spelt alike."""
     from rapidfuzz import fuzz, process
 
+    parts, part = graph.linker.parts, name[:_LONGEST_COMPARED]
+    if holding := [*parts.fitting(part)[:_SUGGESTIONS], *parts.nodes(part)[:_SUGGESTIONS]]:
+        return list(dict.fromkeys(graph.names[it] for it in holding))[:_SUGGESTIONS]
     key, forms = surface_key(name)[:_LONGEST_COMPARED], [*enumerate(graph.names), *graph._aliases()]
     keys = [text[:_LONGEST_COMPARED].lower() for _, text in forms]
     found = process.extract(key, keys, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS, limit=None)
     likeness = {position: score for _, score, position in found}
-    words = set(key.split())
-    longest = max(words, key=len, default="")
-    for position, other in enumerate(keys if words else ()):
-        if longest in other and words <= set(surface_key(other).split()):
-            likeness[position] = max(likeness.get(position, 0), 80)
     ranked = sorted(likeness, key=lambda position: (-likeness[position], -forms[position][0]))
     return list(dict.fromkeys(graph.names[forms[position][0]] for position in ranked))[:_SUGGESTIONS]
 
@@ -87,6 +87,8 @@ def link(
     options: TableOptions | None = None,
 ) -> list[Any]:
     """Each `Link` of one text, the surest first, or a list of them for each of several texts.
+
+    A link whose `match` is "part of a name" serves only open questions. Under 0.5, it is one of several candidates.
 
     Args:
         graph: A graph, dataset or model folder, or a file of triples. A model links as it did in training.
@@ -103,5 +105,9 @@ def link(
         if not isinstance(text, str):
             raise InputError(f"Text {number} is {type(text).__name__}. Give a string, or a list of strings.")
     opened = open_graph(graph, options, for_questions=False)
-    found = with_link_flags(opened, link_encoder, never_link).linker.find(listed)
+    linker = with_link_flags(opened, link_encoder, never_link).linker
+    found = [
+        sorted([*links, *linker.parts.links(text, links)], key=lambda it: -it.score)
+        for text, links in zip(listed, linker.find(listed), strict=True)
+    ]
     return found[0] if isinstance(texts, str) else found

@@ -65,6 +65,16 @@ def test_it_says_when_a_name_was_only_guessed(ask):
     assert ask("who runs Jorvalle?", ["has_mayor"])["note"] == '"Jorvalle" was taken to mean "Jorvale".'
 
 
+def test_a_possessive_gets_no_note(ask):
+    answered = ask("who is Jorvale's mayor?", ["has_mayor"])
+    assert answered["answer"] and answered["note"] == ""
+
+
+def test_a_part_of_a_name_is_a_topic_only_if_one_name_fits(ask):
+    assert ask("what does Ms Quill run?", ["has_mayor"])["topics"] == ["Ada Quill"]
+    assert ask("what does Ada run?", ["has_mayor"])["topics"] == []
+
+
 def test_it_says_when_a_name_in_the_question_was_not_used(ask):
     answered = ask("where does Avrel flow, apart from Galdor?", ["flowsThrough"], ["flowsThrough"])
     assert "Galdor" in names(answered) and 'also names "Galdor", which the answer does not' in answered["note"]
