@@ -1,0 +1,1 @@
+"""From an open question to the query that it asks. Private."""
