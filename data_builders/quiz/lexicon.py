@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.data_builders.paths.sampling import PathSampler
-from tellapart.data_builders.quiz.predicates import (
+from tellapart.graphs.linking.english import stop_words
+from tellapart.graphs.querying.predicates import (
     PREPOSITIONS,
     Predicate,
     implied_by,
@@ -22,7 +23,6 @@ from tellapart.data_builders.quiz.predicates import (
     singular,
     stated_by,
 )
-from tellapart.graphs.linking.english import stop_words
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import excerpt
 from tellapart.storage.tables.reader import read_table

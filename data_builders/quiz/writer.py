@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tellapart.data_builders.quiz import patterns
 from tellapart.data_builders.quiz.lexicon import GAP, Ends, Lexicon, RelationWords
-from tellapart.data_builders.quiz.predicates import PREPOSITIONS, Predicate, article, inflect, plural, stated_by
+from tellapart.graphs.querying.predicates import PREPOSITIONS, Predicate, article, inflect, plural, stated_by
 from tellapart.graphs.walking import Steps
 from tellapart.modeling.english import ARTICLES
 

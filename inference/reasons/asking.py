@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from tellapart.data_builders.quiz.lexicon import MUTUAL, thesaurus
-from tellapart.data_builders.quiz.predicates import NOT, PREPOSITIONS, forms_of, stated_by
 from tellapart.graphs.linking.negation import ASKS, Denials, denies
+from tellapart.graphs.querying.predicates import NOT, PREPOSITIONS, forms_of, stated_by
 from tellapart.inference.reasons.clauses import relation_words, verb_phrase
 from tellapart.modeling.english import ARTICLES, BE, plain_words, stem
 

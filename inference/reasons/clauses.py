@@ -5,7 +5,8 @@ Every word of the name is kept and only small words are added, so that "may_trea
 
 from functools import cache
 
-from tellapart.data_builders.quiz.predicates import (
+from tellapart.graphs.linking.english import zipf
+from tellapart.graphs.querying.predicates import (
     PREPOSITIONS,
     article,
     as_noun,
@@ -15,7 +16,6 @@ from tellapart.data_builders.quiz.predicates import (
     singular,
     stated_by,
 )
-from tellapart.graphs.linking.english import zipf
 from tellapart.modeling.english import ARTICLES, BE, HAVE, MODALS
 
 # Names from RDF, OBO, SKOS and ConceptNet whose words do not say what they mean.

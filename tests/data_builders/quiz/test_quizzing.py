@@ -11,8 +11,8 @@ from tellapart.data_builders.paths.rows import RowWriter
 from tellapart.data_builders.paths.sampling import PathSampler
 from tellapart.data_builders.questions.reader import read_questions
 from tellapart.data_builders.quiz.lexicon import GAP, Lexicon
-from tellapart.data_builders.quiz.predicates import Predicate, stated_by
 from tellapart.data_builders.quiz.quizzing import write_quiz
+from tellapart.graphs.querying.predicates import Predicate, stated_by
 
 
 @pytest.fixture(scope="module")
