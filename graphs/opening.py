@@ -11,6 +11,8 @@ from tellapart.graphs.editing.gathering import is_several
 from tellapart.graphs.editing.stored import open_stored
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.reading.sources import read_triples
+from tellapart.graphs.tables.databases import log_of
+from tellapart.graphs.tables.files import table_files
 from tellapart.graphs.triples import Triples
 from tellapart.storage.digests import digest_file
 from tellapart.storage.errors import InputError
@@ -38,12 +40,16 @@ def open_graph(
     if isinstance(graph, KnowledgeGraph):
         return graph
     if options and for_questions:
-        options = TableOptions(columns=options.columns)
+        options = TableOptions(columns=options.columns, records=options.records, schema=options.schema)
     if isinstance(graph, str | os.PathLike):
         path = Path(graph)
-        if not path.is_file():
-            return open_stored(path) or KnowledgeGraph(path)  # The second says what is wrong.
-        return _cached(path, [path.name, digest_file(path), repr(options)], options, link_encoder)
+        if not path.is_file() and (stored := open_stored(path)):
+            return stored
+        if not (files := [path] if path.is_file() else table_files(path) if path.is_dir() else []):
+            return KnowledgeGraph(path)  # It says what is wrong.
+        others = [log_of(path), Path(options and options.schema or "")]
+        digests = [(it.name, digest_file(it)) for it in (*files, *others) if it.is_file()]
+        return _cached(path, [path.absolute().name, digests, repr(options)], options, link_encoder)
     if is_several(graph):
         raise InputError("`graph` takes one path or a list of triples. Join several sources with `compile_graph`.")
     triples = read_triples(graph, options=options)

@@ -12,6 +12,10 @@ class ColumnsError(InputError):
     """A table lacks the columns that were looked for, or leaves it open which they are."""
 
 
+class NoTableError(InputError):
+    """A file has no rows, or no columns."""
+
+
 class DamagedError(InputError):
     """A stored file is missing, or is no longer what was written."""
 

@@ -10,6 +10,7 @@ MAX_EXPANSION = 200
 MAX_LINE_BYTES = 128 * 2**20
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_NESTING = 100
+MAX_TABLE_CELLS = 200_000_000
 
 # A small file of repeated rows packs very well and can do no harm.
 _HARMLESS_BYTES = 2**20
@@ -25,6 +26,11 @@ def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
             f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size. "
             "If the file is sound, give it uncompressed, or as CSV."
         )
+
+
+def check_table_size(name: str, rows: int, columns: int) -> None:
+    if rows * columns > MAX_TABLE_CELLS:
+        raise InputError(f"{name} has more than the limit of {MAX_TABLE_CELLS:,} cells. Give a part of it.")
 
 
 def check_graph_size(name: str, nodes: int, relations: int) -> None:

@@ -12,7 +12,7 @@ from tellapart.graphs.reading.collector import DEFAULT_RELATION, EdgeCollector, 
 from tellapart.graphs.reading.conceptnet import ORIGINAL_RELATIONS
 from tellapart.graphs.reading.kgtk import kgtk_options, read_kgtk
 from tellapart.graphs.reading.node_tables import graph_header_key
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, recognise, show_columns
 from tellapart.storage.tables.contents import Contents
@@ -50,6 +50,7 @@ EDGE_COLUMNS = {
 CITATION = "(data)?sources?|citations?|references?|provenance"
 _ROLES = ("head", "relation", "tail", "weight", "sentence")
 _SAMPLE_ROWS = 10_000
+_RECORDS = "If each row is a thing, such as a customer, give --records."
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _ID_SPACE = re.compile(r"_ID\((\w+)\)")
 _DATE = re.compile(r"(?<!\w)[12]\d{3}(?!\d)|\d[/:.-]\d|^(present|now)$")
@@ -58,7 +59,7 @@ DIRECTIONS = {"directed", "undirected", "mutual"}
 _CONCEPTNET_KEYS = {prefix + name.lower() for name in ORIGINAL_RELATIONS for prefix in ("", "r")}
 
 
-class UnclearOrder(InputError):
+class UnclearOrder(ColumnsError):
     """A table has no header, and its cells do not show that every row is a head, a relation and a tail."""
 
 
@@ -70,6 +71,12 @@ def open_edges(source: object, options: TableOptions) -> Table:
 
 def _schema(options: TableOptions) -> Schema:
     return Schema(EDGE_COLUMNS, options.columns, graph_header_key, published.KNOWN_EDGES)
+
+
+def is_edge_header(names: Sequence[str]) -> bool:
+    """Whether it leaves no doubt. A table of things may have `from`, `to` and `type` among many other columns."""
+    schema = _schema(TableOptions())
+    return len(names) < 7 and all(schema.candidates(role, names) for role in _ROLES[:3])
 
 
 def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
@@ -178,7 +185,9 @@ def _layout(table: Table, row: Row, sample: list[Row], schema: Schema, options: 
     if missing := [role for role in _ROLES[:3] if role not in found and (role != "relation" or needs_relation)]:
         flag = ",".join(f"{role}={'NAME' if row.header else 'NUMBER'}" for role in missing)
         flag += ", or --columns sentence=NAME if each edge has a sentence" * (missing == ["relation"])
-        raise InputError(f"{place}: found no {missing[0]}. {show_columns(row)} Add it, or give --columns {flag}.")
+        raise ColumnsError(
+            f"{place}: found no {missing[0]}. {show_columns(row)} Add it, or give --columns {flag}. {_RECORDS}"
+        )
     if "relation" not in found and "sentence" not in found:
         logger.warning(f"{table.name} has no relation column, so every edge is {DEFAULT_RELATION}.")
     if "citation" not in schema.given:
@@ -294,7 +303,7 @@ def _unnamed_layout(table: Table, row: Row, sample: list[Row], omit_weight: bool
         table.name == PYTHON_ROWS or _relation_is_in_the_middle(columns, len(used) == 4)
     )
     if not in_order:
-        raise UnclearOrder(f"{start} Add the header head,relation,tail, or give {by_number}.")
+        raise UnclearOrder(f"{start} Add the header head,relation,tail, or give {by_number}. {_RECORDS}")
     roles = _ROLES[: 3 if omit_weight else len(used)]
     logger.info(f"{table.name} has no header: its columns are read as {', '.join(roles)}.")
     return {role: [position] for role, position in zip(roles, used, strict=False)}

@@ -12,7 +12,7 @@ from typing import Any
 
 from tellapart.graphs.reading import conceptnet
 from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector
-from tellapart.graphs.reading.edge_tables import open_edges, read_edges
+from tellapart.graphs.reading.edge_tables import is_edge_header, open_edges, read_edges
 from tellapart.graphs.reading.networks import (
     from_networkx,
     is_apoc_table,
@@ -31,12 +31,16 @@ from tellapart.graphs.reading.published import (
     read_openke,
 )
 from tellapart.graphs.reading.xml_networks import read_xml_network
+from tellapart.graphs.tables.databases import is_database
+from tellapart.graphs.tables.facts import TableTriples, triples_of
+from tellapart.graphs.tables.files import read_records
 from tellapart.graphs.triples import Triples
 from tellapart.storage.downloads import download
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import excerpt, listed
 from tellapart.storage.tables.contents import Contents, first_block
-from tellapart.storage.tables.reader import TableOptions
+from tellapart.storage.tables.reader import PYTHON_ROWS, TableOptions
+from tellapart.storage.tables.spreadsheets import read_sheets
 from tellapart.storage.tables.xml_text import checked_root
 
 logger = logging.getLogger(__name__)
@@ -94,7 +98,7 @@ PRESETS = {
 def read_triples(
     source: Any, *, preset: str | None = None, nodes: Path | None = None, options: TableOptions | None = None
 ) -> Triples:
-    """Read a file, a tool's folder, the word `conceptnet` (a download), triples, a DataFrame or a networkx graph.
+    """Read a file, a tool's folder, tables, the word `conceptnet` (a download), triples or a networkx graph.
 
     `nodes` is a table of `id, name[, aliases, description]` for edges that join ids. A preset's files have names of
     their own, and are read without it. Repeated edges are kept.
@@ -115,9 +119,14 @@ def read_triples(
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"--preset {preset} reads that graph's own files. Give their path.")
         return find_preset(preset).read(Path(source))
-    if isinstance(source, str | os.PathLike):
-        source, nodes = _files_of(Path(source), nodes)
+    source = Path(source) if isinstance(source, str | os.PathLike) else source
+    if options.records or options.schema or type(source) is dict:
+        return _read_records(source, nodes, options)
+    if isinstance(source, Path):
+        source, nodes = _files_of(source, nodes)
     found = _read(source, nodes, options)
+    if isinstance(found, TableTriples):
+        return found
     if isinstance(found, Triples):
         return _checked_for_ids(found, str(source), "Add rdfs:label statements, or use tables and --nodes.")
     if nodes is None:
@@ -143,7 +152,12 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
         return _read_table(source, nodes, options)
     if files := openke_files(source):
         return read_openke(files, options.encoding)
+    _refuse_presets(source)
+    if source.is_dir() or is_database(source):
+        return _read_records(source, nodes, options)
     contents = _contents(source, options)
+    if contents.is_workbook and not (nodes or options.sheet or options.columns or options.header_row == 0):
+        return _read_workbook(contents, options)
     root = checked_root(contents)
     is_turtle = contents.is_text and (_TURTLE_START.match(contents.head + "\n") or contents.suffix in (".ttl", ".nt"))
     if root == "RDF" if root else is_turtle:
@@ -168,6 +182,31 @@ def _read(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollect
     return _read_table(contents, nodes, options)
 
 
+def _read_workbook(contents: Contents, options: TableOptions) -> EdgeCollector | Triples:
+    """Several sheets, of which none holds edges, are tables of records."""
+    try:
+        return _read_table(contents, None, options)
+    except ColumnsError as error:
+        if len(read_sheets(contents)) < 2:
+            raise
+        return _read_records(contents, None, options, error)
+
+
+def _read_records(source: Any, nodes: Path | None, options: TableOptions, error: InputError | None = None) -> Triples:
+    """`error` says why the source was not read as edges."""
+    name = str(source) if isinstance(source, Path) else source.name if isinstance(source, Contents) else PYTHON_ROWS
+    if nodes is not None:
+        raise UnrelatedNodes(f"{name} is read as tables of records, which name their own rows. Leave out --nodes.")
+    tables = read_records(source, options)
+    if not (options.records or options.schema or isinstance(source, Path) and is_database(source)):
+        for table in (it for it in tables if is_edge_header(list(it.columns))):
+            raise error or InputError(
+                f"{table.place} looks like triples. Give such files one by one, and not their folder. If each row is "
+                "a thing, give --records."
+            )
+    return triples_of(name, tables, Path(options.schema) if options.schema else None)
+
+
 def _read_table(source: Any, nodes: Path | None, options: TableOptions) -> EdgeCollector:
     table = open_edges(source, options)
     if is_apoc_table(table.first.header) and not options.columns.keys() & {"head", "tail"}:
@@ -181,12 +220,15 @@ def find_preset(preset: str) -> Preset:
     return PRESETS[preset]
 
 
-def _contents(path: Path, options: TableOptions) -> Contents:
+def _refuse_presets(path: Path) -> None:
     # The dump is told by its first block, since it is too large to read whole. A pipe can be read only once.
     if path.is_file() and conceptnet.is_dump(first_block(path)):
         raise InputError(f"{path} is ConceptNet's assertions dump. Give --preset conceptnet.")
     if path.name == "ddb_relas.json" or (path / "ddb_relas.json").is_file():
         raise InputError(f"{path} is QA-GNN's medical graph. Give --preset ddb.")
+
+
+def _contents(path: Path, options: TableOptions) -> Contents:
     contents = Contents(path, options.encoding)
     if not options.encoding and contents.data.startswith(EXPORTED_STARTS):
         with suppress(UnicodeDecodeError):  # A spreadsheet may have saved it again.

@@ -11,7 +11,7 @@ from tellapart.storage.tables.reader import GRAPH_ROLES, TableOptions
 
 
 def add_graph_argument(parser: argparse.ArgumentParser, *more_roles: str) -> None:
-    parser.add_argument("graph", metavar="GRAPH", help="a graph folder, a model folder or a file of triples")
+    parser.add_argument("graph", metavar="GRAPH", help="a graph or model folder, a file of triples, or tables")
     add_table_flags(parser, *GRAPH_ROLES, *more_roles)
 
 
@@ -52,6 +52,9 @@ def add_table_flags(parser: argparse.ArgumentParser, *roles: str) -> None:
     group.add_argument("--header-row", type=int, metavar="N", help="the header's row number, or 0 if there is none")
     group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, or the JSON key, that holds the rows")
     group.add_argument("--literal-quotes", action="store_true", help="quotes are text and do not enclose cells")
+    if "head" in roles:
+        group.add_argument("--records", action="store_true", help="each row is a thing, and not a triple")
+        group.add_argument("--schema", metavar="FILE", help="a corrected copy of a graph folder's schema.json")
     if "question" in roles:
         group.add_argument("--choice-separator", metavar="TEXT", help="what divides choices or answers in one cell")
     if "choices" in roles:

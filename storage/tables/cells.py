@@ -33,9 +33,13 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class UnreadableCell:
-    """A workbook cell whose shown text is not known. It is an error only in a column that is used."""
+    """A workbook cell whose shown text is not known. It is an error only in a column that is used.
+
+    `stored` is its number or date in plain form, which serves where the value counts and not its look.
+    """
 
     problem: str
+    stored: str | None = None
 
 
 def cell_text(value: Any, place: str) -> str:

@@ -71,6 +71,14 @@ def first_block(path: Path) -> bytes:
         return next(blocks)
 
 
+def known_encoding(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16 or cp1252.") from error
+    return codecs.lookup(encoding).name
+
+
 class Contents:
     """A whole file in memory. Its text is decoded as it is read, so that only the bytes are held."""
 
@@ -95,11 +103,7 @@ class Contents:
         ).get("encoding")
         if not encoding:
             raise InputError(f"{self.name} does not look like text. If it is, name its encoding with --encoding.")
-        try:
-            "".encode(encoding)
-        except LookupError as error:
-            raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16 or cp1252.") from error
-        encoding = codecs.lookup(encoding).name
+        encoding = known_encoding(encoding)
         if not self._given_encoding and not encoding.startswith(("ascii", "utf")):
             logger.warning(
                 f"{self.name} is not UTF-8, and is read as {encoding}. If accents look wrong, give --encoding."

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, NoTableError
 from tellapart.storage.limits import MAX_CELL_CHARACTERS
 from tellapart.storage.tables.contents import Contents
 
@@ -29,7 +29,7 @@ def find_separator(contents: Contents) -> str:
         dialect = None
     if dialect is None or not dialect.delimiter:
         first_line = contents.head.strip().partition("\n")[0][:80]
-        raise InputError(
+        raise NoTableError(
             f"{contents.name}: cannot tell what separates the columns of {first_line!r}. "
             "If it is a table, name the separator, as in --separator , or --separator tab."
         )

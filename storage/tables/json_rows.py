@@ -97,7 +97,7 @@ def record_lists(value: Any, schema: Schema, path: str = "") -> dict[str, list[A
 
 def _is_record(value: Any, schema: Schema) -> bool:
     """A quiz can have an `id` beside its `questions`, but only a record has a single question."""
-    if not isinstance(value, dict) or not schema.is_header(list(value)):
+    if not isinstance(value, dict) or not schema.usual or not schema.is_header(list(value)):
         return False
     leading = schema.leading_column(list(value))
     return leading is not None and not isinstance(list(value.values())[leading], list)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tellapart.storage.errors import ColumnsError, InputError
+from tellapart.storage.errors import ColumnsError, InputError, NoTableError
 from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, show_columns
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.delimited import delimited_rows, find_separator
 from tellapart.storage.tables.json_rows import is_json, is_json_lines, json_lines, parse_json, record_lists
-from tellapart.storage.tables.spreadsheets import read_sheets
+from tellapart.storage.tables.spreadsheets import Grid, read_sheets
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +41,8 @@ class TableOptions:
     answer_format: str | None = None
     choice_separator: str | None = None
     shuffle_seed: int = 0
+    records: bool = False
+    schema: str | Path | None = None
 
     def __post_init__(self) -> None:
         # Each table passes over the roles of the others, so a mistyped role can only be caught here.
@@ -50,6 +52,13 @@ class TableOptions:
             raise InputError(f"--separator {self.separator!r} cannot separate cells. Give one character, such as tab.")
         if (self.header_row or 0) < 0:
             raise InputError("--header-row counts from 1. Give 0 for a table with no header.")
+
+
+class Sheet(NamedTuple):
+    """One sheet of a workbook that is already read. `name` is for messages."""
+
+    name: str
+    rows: Grid
 
 
 @dataclass(frozen=True)
@@ -121,13 +130,17 @@ def records_by_role(table: Table, schema: Schema, required: Sequence[str]) -> It
 
 
 def open_table(source: Any, schema: Schema, options: TableOptions) -> Table:
-    """Open a path, `Contents`, a `datasets.Dataset`, a DataFrame, or a list of dicts or of tuples.
+    """Open a path, `Contents`, a `Sheet`, a `datasets.Dataset`, a DataFrame, or a list of dicts or of tuples.
 
     Titles, empty rows and repeated headers are left out. A table with no rows is an error.
+    With a schema that has no roles, the header is told by its width.
     """
     if isinstance(source, str | os.PathLike):
         source = Contents(Path(source), options.encoding)
-    if not isinstance(source, Contents):
+    items: Numbered
+    if isinstance(source, Sheet):
+        name, form, unit, items = source.name, "xlsx", "row", source.rows
+    elif not isinstance(source, Contents):
         name, form, unit, items = PYTHON_ROWS, type(source).__name__, "item", _python_items(source)
     else:
         name, (form, unit, items) = source.name, _file_items(source, schema, options)
@@ -139,7 +152,7 @@ def open_table(source: Any, schema: Schema, options: TableOptions) -> Table:
     rows = _rows(header, chain(below, filled), options.header_row, where)
     first = next(rows, None)
     if first is None:
-        raise InputError(f"{name} is empty, or holds only a header. Give at least one row.")
+        raise NoTableError(f"{name} is empty, or holds only a header. Give at least one row.")
     return Table(name, form, unit, first, chain([first], rows), bool(header))
 
 
@@ -183,7 +196,7 @@ def _pick(name: str, kind: str, parts: list[str], fits: Callable[[str], bool], o
         return parts[0] if parts else ""
     fitting = [part for part in parts if fits(part)]
     if len(fitting) != 1:
-        raise InputError(f"{name} has several {kind}s that could be the table: {shown}. Pick one with --sheet NAME.")
+        raise ColumnsError(f"{name} has several {kind}s that could be the table: {shown}. Pick one with --sheet NAME.")
     logger.info(f'{name}: of the {kind}s {shown}, read "{fitting[0]}". --sheet NAME picks another.')
     return fitting[0]
 
@@ -246,6 +259,8 @@ def _header_index(items: list[tuple[int, Any]], schema: Schema, header_row: int 
         return numbers.index(header_row)
     if items[0][0] == 0:  # A DataFrame's column names.
         return 0
+    if not schema.usual:
+        return _first_wide_row([cells for _, cells in items])
     widest_above = 0
     for index, (_, cells) in enumerate(items):
         width = sum(not is_blank(cell) for cell in cells)
@@ -257,6 +272,17 @@ def _header_index(items: list[tuple[int, Any]], schema: Schema, header_row: int 
             return None if all(map(str.isdecimal, filter(None, below))) and _names(cells)[0] == "0" else index
         widest_above = max(widest_above, width)
     return None
+
+
+def _first_wide_row(rows: list[Any]) -> int:
+    """A title has one or two cells, or spans columns. A header may leave the first column, an index, without a name."""
+    widths = [sum(not is_blank(cell) for cell in cells) for cells in rows]
+    widest = max(widths)
+    is_wide = (
+        it + is_blank(row[0]) * (it > 1) >= widest or it > max(2, widest / 2)
+        for it, row in zip(widths, rows, strict=True)
+    )
+    return list(is_wide).index(True)
 
 
 def _only_counts(names: Sequence[str]) -> bool:

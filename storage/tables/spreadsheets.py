@@ -84,6 +84,7 @@ def _shown(cell: Any, is_formula: bool) -> str | UnreadableCell:
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     number_format = cell.number_format.replace("\\", "")
+    is_day = isinstance(value, datetime) and "h" not in number_format.lower()
     if isinstance(value, datetime) and number_format.lower() == "yyyy-mm-dd":
         return value.date().isoformat()
     if isinstance(value, int | float):
@@ -93,7 +94,8 @@ def _shown(cell: Any, is_formula: bool) -> str | UnreadableCell:
             return _formatted(value, plain)
     return UnreadableCell(
         f'cell {cell.coordinate} holds {value} in the format "{cell.number_format}", so its shown text is not known. '
-        + _RETYPE
+        + _RETYPE,
+        f"{value:.15g}" if isinstance(value, float) else str(value.date() if is_day else value),
     )
 
 

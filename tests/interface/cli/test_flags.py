@@ -9,13 +9,16 @@ from tellapart.cli.main import _COMMANDS, _parse
 from tellapart.data_builders.questions.reader import read_open_questions
 
 FILE = {"--separator", "--encoding", "--header-row", "--sheet", "--literal-quotes"}
-GRAPH = FILE | {"--columns"}
+RECORDS = {"--records", "--schema"}
+GRAPH = FILE | RECORDS | {"--columns"}
 OPEN = GRAPH | {"--choice-separator"}
 CHOICES = OPEN | {"--answer-format", "--shuffle-seed"}
 TABLE_FLAGS = {
     **dict.fromkeys(["graph", "facts", "export", "link", "quiz"], GRAPH),
-    **dict.fromkeys(["learn", "evaluate"], OPEN),
-    **dict.fromkeys(["check", "build", "train", "sweep", "predict"], CHOICES),
+    **dict.fromkeys(["build", "predict"], CHOICES),
+    **dict.fromkeys(["check", "train", "sweep"], CHOICES - RECORDS),
+    "learn": OPEN,
+    "evaluate": OPEN - RECORDS,
     "ratings": FILE,
 }
 

@@ -1,0 +1,196 @@
+"""Fills in what the user's schema leaves open: each table's kind, key and name, and each column's relation."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tellapart.graphs.tables.keys import NOWHERE, SEVERAL, Planned, Target, find_target, follow, own_key
+from tellapart.graphs.tables.records import Column, Records
+from tellapart.graphs.tables.schema import ColumnPlan, TablePlan, read_schema
+from tellapart.graphs.tables.words import in_words, kind_of, singular, without_id
+from tellapart.storage.errors import InputError
+from tellapart.storage.tables.cells import excerpt, listed
+
+logger = logging.getLogger(__name__)
+
+_FIRST_NAME = r"(first|given|fore|f) ?name|first"
+_LAST_NAME = r"(last|family|sur|l) ?name|last"
+_LONGEST_NAME = 60  # characters
+
+
+def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
+    """Every table, in the order of their names. The log says what was decided."""
+    given, names = read_schema(schema) if schema else {}, Counter(it.name for it in found)
+    for records in found:  # Two workbooks may have a sheet of one name.
+        records.name = records.citation if names[records.name] > 1 else records.name
+    every = [Planned(it, given.pop(it.name, TablePlan())) for it in sorted(found, key=lambda it: it.name)]
+    if given:
+        raise InputError(f"{schema} has {listed(given)}, but the tables are {listed((it.name for it in found), 30)}.")
+    tables = [it for it in every if not it.plan.skip]
+    for table in tables:
+        _start(table)
+    for table in tables:
+        if table.plan.lacks("key"):
+            table.plan.key = table.records.key or own_key(table, tables)
+        if table.plan.lacks("name"):
+            table.plan.name = _name_column(table, tables)
+    for table in tables:
+        for name, column in table.plan.columns.items():
+            if not column.skip and (target := _target(table, name, tables)):
+                _link(table, name, target)
+    for table in tables:
+        _finish(table, tables)
+    for table in every:
+        logger.info(_summary(table))
+        for column in table.records.columns.values():
+            column.indexes.clear()
+    return every
+
+
+def _start(table: Planned) -> None:
+    records, plan = table.records, table.plan
+    for name in filter(None, (plan.key, plan.name, *plan.columns, *(plan.edges or ()))):
+        records.parts(name)
+    names = [*records.columns, *records.points_to, *plan.columns]
+    plan.columns = {name: plan.columns.get(name, ColumnPlan()) for name in names}
+    for name in [name for name, it in plan.columns.items() if it.skip]:
+        records.columns.pop(name, None)
+    if records.key and not records.columns.keys() >= {*records.key.split("+")}:
+        records.key = records.key if records.key in records.columns else None
+    if plan.lacks("kind"):
+        plan.kind = kind_of(records.name, next(iter(records.columns), ""))
+
+
+def _name_column(table: Planned, tables: list[Planned]) -> str | None:
+    kind, columns = table.plan.kind, table.records.columns
+    others = {it.plan.kind for it in tables} - {kind}
+    own = "|".join(re.escape(it) for it in (kind, *kind.split()) if it not in others)
+    texts = {
+        name: in_words(name) for name, it in columns.items() if it.has_words and name not in table.records.points_to
+    }
+
+    def called(pattern: str) -> str | None:
+        return next((name for name, it in texts.items() if re.fullmatch(f"(({own})s? )?({pattern})", it)), None)
+
+    first, last = called(_FIRST_NAME) or called("name"), called(_LAST_NAME)
+    whole = called("full ?name") or (first and last and f"{first}+{last}") or called("name|display name")
+    # The first text may be a name under a header of its own, such as a customer's `company name`.
+    leading = [name for name in texts if name != table.plan.key][:1]
+    leading = [name for name in leading if texts[name].endswith("name") and columns[name].is_unique]
+    leading = [name for name in leading if texts[name].removesuffix(" name") not in others]
+    # So may the only column beside the keys, as in a list of codes and what they stand for.
+    rest = [it for it in columns if without_id(in_words(it)) == in_words(it) and it not in table.records.points_to]
+    if len(rest) == 1 and rest[0] in texts and texts[rest[0]] not in others and _are_names(columns[rest[0]]):
+        leading += rest
+    return whole or called(own) or called("title") or called("label|user ?name") or next(iter(leading), first or last)
+
+
+def _are_names(column: Column) -> bool:
+    return 2 * len(column.texts) > len(column.codes) and max(map(len, column.texts)) <= _LONGEST_NAME
+
+
+def _target(table: Planned, name: str, tables: list[Planned]) -> Target | None:
+    """As the user says, or else as the database declares, or else as the column shows."""
+    column, place = table.plan.columns[name], f"{table.records.place}, column {excerpt(name)}"
+    if not column.lacks("points_to"):
+        if column.points_to and not (target := _written(column.points_to, tables)):
+            raise InputError(
+                f"{place}: --schema points it to {excerpt(column.points_to)}, which is not among the tables and "
+                'columns that are read. Write it as "Table.Column", or as null.'
+            )
+        return target if column.points_to else None
+    if name not in table.records.points_to:
+        return find_target(table, name, tables) if name in table.records.columns else None
+    declared = ".".join(filter(None, table.records.points_to[name]))
+    if not (target := _written(declared, tables)):
+        logger.warning(f"{place}: it is a key into {declared}, which is missing, so it is kept as plain values.")
+    return target
+
+
+def _written(text: str, tables: list[Planned]) -> Target | None:
+    """Case does not count, as in SQL."""
+    for table in tables:
+        name, key = table.records.name.lower(), table.plan.key
+        if text.lower() == name and key:
+            return Target(table, key)
+        if text.lower().startswith(f"{name}."):
+            columns, wanted = {it.lower(): it for it in table.records.columns}, text.lower().removeprefix(f"{name}.")
+            if columns.keys() >= set(parts := [wanted] if wanted in columns else wanted.split("+")):
+                return Target(table, "+".join(map(columns.__getitem__, parts)))
+    return None
+
+
+def _link(table: Planned, name: str, target: Target) -> None:
+    column = table.records.column(name)
+    link = table.links[name] = follow(column, target)
+    table.plan.columns[name].points_to = str(target)
+    for fault, problem in ((NOWHERE, "no row"), (SEVERAL, "several rows")):
+        if len(rows := np.flatnonzero(link.rows == fault)):
+            logger.warning(
+                f"{table.records.at(name, rows[0])}: {excerpt(column.texts[column.codes[rows[0]]])} is in {problem} of "
+                f"{target}, so it is kept as a plain value." + f" So are {len(rows) - 1:,} more." * (len(rows) > 1)
+            )
+
+
+def _finish(table: Planned, tables: list[Planned]) -> None:
+    plan, links = table.plan, table.links
+    is_pointed_to = any(it.target.table is table for other in tables for it in other.links.values())
+    if plan.lacks("edges"):
+        is_pair = len(links) == 2 and links.keys() == table.records.columns.keys()
+        if is_pair and not is_pointed_to and not _has_repeats(table):
+            # The table's name may say which end comes first, as `singer in concert` does.
+            first, second = sorted(
+                links, key=lambda it: not plan.kind.startswith(f"{links[it].target.table.plan.kind} ")
+            )
+            plan.edges = first, second
+    elif plan.edges and (is_pointed_to or not {*plan.edges} == links.keys() == table.records.columns.keys()):
+        raise InputError(
+            f'{table.records.place}: "edges" in --schema is for a table of just two keys, to which no key points. '
+            "Skip its other columns, or set it to null."
+        )
+    plain = Counter(in_words(name) for name in plan.columns)
+    for name, column in plan.columns.items():
+        if column.lacks("relation") and not column.skip:
+            words = in_words(name)
+            if plan.edges and name == plan.edges[1]:
+                words = _edge_relation(table, *plan.edges)
+            elif name in links:
+                kind = links[name].target.table.plan.kind
+                short = without_id(words) if name in table.records.columns else ""
+                words = words if plain[short or kind] and short != words else short or kind
+                plain[words] += "[" not in name
+            column.relation = words
+
+
+def _has_repeats(table: Planned) -> bool:
+    """Rows that say the same would be one edge, and could no longer be counted."""
+    pairs = np.stack([it.rows for it in table.links.values()], 1)
+    pairs = pairs[(pairs >= 0).all(1)].view(np.int64)
+    if repeats := len(pairs) - len(np.unique(pairs)):
+        logger.info(f"{table.records.place}: {repeats:,} of its rows repeat others, so rows are nodes and not edges.")
+    return bool(repeats)
+
+
+def _edge_relation(table: Planned, first: str, second: str) -> str:
+    head, tail = (table.links[it].target.table.plan.kind for it in (first, second))
+    words = in_words(table.records.name)
+    rest = re.sub(rf"^{re.escape(head)}(e?s)? (to |2 |x )?", "", words)
+    return tail if singular(rest) == tail else rest
+
+
+def _summary(table: Planned) -> str:
+    plan, start = table.plan, f"{table.records.name}: {len(table.records):,} row{'s' * (len(table.records) != 1)}"
+    if plan.skip:
+        return f"{start}, skipped."
+    if plan.edges:
+        head, tail = (f"{it} ({table.links[it].target})" for it in plan.edges)
+        return f'{start}, as edges "{plan.columns[plan.edges[1]].relation}" from {head} to {tail}.'
+    name = f"named by {plan.name}" if plan.name else f"named by kind and {'key' if plan.key else 'position'}"
+    links = (f'\n  {it} -> {link.target}, as "{plan.columns[it].relation}"' for it, link in table.links.items())
+    return f'{start} of kind "{plan.kind}", {name}, with {f"key {plan.key}" if plan.key else "no key"}.' + "".join(
+        links
+    )

@@ -1,0 +1,173 @@
+"""Keys: which column identifies a table's rows, which ones point to other rows, and the rows that they find."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart.graphs.tables.records import Column, Records
+from tellapart.graphs.tables.schema import TablePlan
+from tellapart.graphs.tables.words import in_words, singular, without_id
+from tellapart.storage.tables.cells import excerpt
+
+logger = logging.getLogger(__name__)
+
+NOWHERE, SEVERAL = -2, -3
+_SAMPLED = 1000
+_LEAST_FOUND = 0.5  # Of a column's different texts, where its name already points to the table.
+# A column often names the part that someone plays, and not the table that lists them.
+_SUPERIOR = re.compile(r"\b(?:manager|mgr|boss|supervisor|mentor|reports? to)$")
+_ROLE = re.compile(
+    rf"{_SUPERIOR.pattern}|\b(?:rep|representative|agent|owner|author|assignee|lead|head|by|assigned to)$"
+)
+_PLAYS_ROLES = re.compile(r"\b(?:employee|staff|personnel|worker|user|person|member)$")
+_QUANTITY = re.compile(r"(?:number|num|no|n|count|total) ")
+
+
+@dataclass(eq=False)
+class Planned:
+    """A table, what is decided about it, and for each column that points to rows, the one that each row points to."""
+
+    records: Records
+    plan: TablePlan
+    links: dict[str, "Link"] = field(default_factory=dict)
+
+
+class Target(NamedTuple):
+    table: Planned
+    column: str
+
+    def __str__(self) -> str:
+        return f"{self.table.records.name}.{self.column}"
+
+
+class Link(NamedTuple):
+    """`rows` has, for each row, a row of the target, or `EMPTY`, `NOWHERE` or `SEVERAL`."""
+
+    target: Target
+    rows: NDArray[np.int32]
+
+
+def own_key(table: Planned, tables: Sequence[Planned]) -> str | None:
+    """A column called `id` or after the table, or else a first column of ids that differ in every row."""
+    kind, columns = table.plan.kind, table.records.columns
+    stems = {name: without_id(words) for name in columns if without_id(words := in_words(name)) != words}
+    named = [name for name, stem in stems.items() if singular(stem) in ("", kind, kind.split()[-1])]
+    others = {it.plan.kind for it in tables} - {kind}
+    named = [name for name in named if singular(stems[name]) not in others]
+    first = [name for name in list(columns)[:1] if name in stems and singular(stems[name]) not in others]
+    unique = [name for name in (*named, *first) if columns[name].is_unique]
+    # A few repeated or missing ids are faults in a key, which other tables still point to.
+    nearly = [name for name in named if len(columns[name].texts) > _LEAST_FOUND * len(table.records)]
+    return min(unique or nearly, key=lambda name: not in_words(name).endswith("id"), default=None)
+
+
+def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target | None:
+    """The column's name proposes tables, and its texts confirm one. In doubt, a warning names the candidates."""
+    column, words = table.records.columns[name], in_words(name)
+    sample = column.texts[:: max(1, len(column.texts) // _SAMPLED)]
+    is_own = name in (table.plan.key, table.plan.name)
+    if not sample:
+        return None
+    named = _named_tables(table, name, [it for it in tables if not (is_own and it is table)])
+    proposed = [it for other in named for it in _best(sample, _columns_to_find_by(other, name, column), _LEAST_FOUND)]
+    is_id = words.endswith(" id") and not is_own
+    # Codes such as E-1001 do not agree by chance, as small numbers do.
+    is_code = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and not is_own
+    fitting = []
+    if not proposed and not named and (is_id or is_code):
+        keys = (Target(it, it.plan.key) for it in tables if it.plan.key in it.records.columns and it.plan.key)
+        fitting = [it for it in keys if _share(sample, it) == 1]
+    candidates = proposed or fitting
+    if len(candidates) == 1 and (proposed or is_code):
+        return candidates[0]
+    place, fix = f"{table.records.place}, column {excerpt(name)}", 'To follow it, set its "points_to" in --schema.'
+    if candidates:
+        table.plan.columns[name].points_to = None
+        shown = " or ".join(map(str, candidates[:4])) + f" or {len(candidates) - 4} more" * (len(candidates) > 4)
+        logger.warning(f"{place}: it could be a key into {shown}, so it is kept as plain values. {fix}")
+    elif named and is_id:
+        table.plan.columns[name].points_to = None
+        logger.warning(
+            f"{place}: it looks like a key into {named[0].records.name}, but most of its values are not there, so it "
+            f"is kept as plain values. {fix}"
+        )
+    return None
+
+
+def follow(column: Column, target: Target) -> Link:
+    return Link(target, column.by_row(_find(column.texts, target.table.records.column(target.column))))
+
+
+def _named_tables(table: Planned, name: str, tables: list[Planned]) -> list[Planned]:
+    column, words = table.records.columns[name], in_words(name)
+    stem = re.sub(r" ?\d+$| name$", "", without_id(re.sub(r" ?\d+$", "", words)))
+    # `home team` may hold ids, whereas `number of teams` holds counts.
+    if not column.has_words and _QUANTITY.match(stem) or not stem:
+        return []
+    if stem != words or column.has_words:
+        stem = singular(stem)
+    others = [it for it in tables if it is not table]
+    rules: list[list[Planned]] = [
+        [it for it in others if stem == it.plan.kind],
+        [it for it in others if it.plan.key and words == in_words(it.plan.key) and name != table.plan.key],
+        # Into its own table, `parent order id` repeats or has gaps, whereas `old order id` does not.
+        [it for it in (others if column.is_unique else tables) if stem.endswith(f" {it.plan.kind}")],
+        [it for it in others if it.plan.kind.endswith(f" {stem}")],
+        [it for it in tables if it is table and stem == "parent"],
+        [it for it in tables if _ROLE.search(stem) and _PLAYS_ROLES.search(it.plan.kind)],
+        [it for it in tables if it is table and _SUPERIOR.search(stem)],
+    ]
+    return next(filter(None, rules), [])
+
+
+def _columns_to_find_by(table: Planned, name: str, column: Column) -> Iterator[Target]:
+    """People fill in a row's name as readily as its key."""
+    alike = [it for it, own in table.records.columns.items() if in_words(it) == in_words(name) and own.is_unique]
+    # `track number` may be a place on an album, unless the tracks' key is a number too.
+    is_other_number = not column.has_words and _is_number(name) and not _is_number(table.plan.key or "")
+    for it in (None if is_other_number else table.plan.key, *[table.plan.name] * column.has_words, *alike):
+        if it and table.records.columns.get(it) is not column:
+            yield Target(table, it)
+
+
+def _is_number(name: str) -> bool:
+    return in_words(name).endswith((" number", " no", " nr", " num"))
+
+
+def _best(texts: list[str], targets: Iterator[Target], least: float) -> list[Target]:
+    shares = {target: _share(texts, target) for target in targets}
+    return sorted((it for it in shares if shares[it] >= least), key=lambda it: -shares[it])[:1]
+
+
+def _share(texts: list[str], target: Target) -> float:
+    return float(np.mean(_find(texts, target.table.records.column(target.column)) != NOWHERE))
+
+
+def _find(texts: list[str], column: Column) -> NDArray[np.int32]:
+    """Each text's row. `7`, `007` and `7.0` are one key, as are `ab` and `AB`, unless the column tells them apart."""
+    found = np.full(len(texts), NOWHERE, np.int32)
+    for form in (str, _loosely):
+        if len(missing := np.flatnonzero(found == NOWHERE)):
+            rows = _rows_by_text(column, form)
+            found[missing] = [rows.get(form(texts[at]), NOWHERE) for at in missing.data]
+    return found
+
+
+def _rows_by_text(column: Column, form: Callable[[str], str]) -> dict[str, int]:
+    if form not in column.indexes:
+        rows = column.indexes[form] = {}
+        for row, text in enumerate(map(form, column)):
+            rows[text] = SEVERAL if text in rows else row
+    return column.indexes[form]
+
+
+def _loosely(text: str) -> str:
+    if "\t" in text:
+        return "\t".join(map(_loosely, text.split("\t")))
+    number = text.removesuffix(".0")
+    return number.lstrip("0") or "0" if number.isdecimal() else text.casefold()

@@ -1,0 +1,133 @@
+"""A table of records in memory. A column holds each of its texts once, so that work follows the different texts."""
+
+import logging
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart.storage.errors import InputError
+from tellapart.storage.limits import check_table_size
+from tellapart.storage.tables.cells import UnreadableCell, cell_text, excerpt, listed
+
+logger = logging.getLogger(__name__)
+
+BATCH_ROWS = 10_000
+EMPTY = -1
+_NULLS = {"NULL", "null", "\\N"}  # As databases export an empty cell. "Null" is a surname.
+
+Batch = tuple[Sequence[int], Mapping[str, Sequence[Any]]]  # Some rows' numbers, and their cells by column.
+
+
+@dataclass(frozen=True)
+class Column:
+    """`codes` has each row's position in `texts`, or `EMPTY`. Texts are in the order of their first rows."""
+
+    texts: list[str]
+    codes: NDArray[np.int32]
+    indexes: dict[Any, dict[str, int]] = field(default_factory=dict)  # Rows by their texts, kept while keys are sought.
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Column":
+        number = defaultdict(count().__next__, {"": EMPTY})
+        codes = np.fromiter(map(number.__getitem__, cells), np.int32)
+        return cls(list(number)[1:], codes)
+
+    def __iter__(self) -> Iterator[str]:
+        return map([*self.texts, ""].__getitem__, self.codes.data)
+
+    @cached_property
+    def is_unique(self) -> bool:
+        """Whether every row has a text of its own."""
+        return len(self.texts) == len(self.codes)
+
+    @cached_property
+    def has_words(self) -> bool:
+        sample = self.texts[:: max(1, len(self.texts) // 100)]
+        return 2 * sum(any(map(str.isalpha, text)) for text in sample) >= len(sample) > 0
+
+    def by_row(self, of_text: NDArray[Any]) -> NDArray[np.int32]:
+        """From a number for each text to one for each row."""
+        return np.append(of_text, EMPTY).astype(np.int32)[self.codes]
+
+
+@dataclass
+class Records:
+    """`place` starts a message and `citation` a citation, and either may be followed by a row's number.
+
+    A database declares its `key`, and in `points_to` the table and column that each of its other keys refers to.
+    """
+
+    name: str
+    place: str
+    citation: str
+    numbers: NDArray[np.int32]
+    columns: dict[str, Column]
+    key: str | None = None
+    points_to: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def parts(self, name: str) -> list[str]:
+        """`first+last` stands for two columns."""
+        parts = [name] if name in self.columns else name.split("+")
+        if unknown := [part for part in parts if part not in self.columns]:
+            raise InputError(f"{self.place} has no column {excerpt(unknown[0])}, only {listed(self.columns, 30)}.")
+        return parts
+
+    def column(self, name: str) -> Column:
+        """Several columns are joined with tabs, which no cell holds. A row that lacks one of them is empty."""
+        columns = [self.columns[part] for part in self.parts(name)]
+        if len(columns) == 1:
+            return columns[0]
+        return Column.of("\t".join(cells) if all(cells) else "" for cells in zip(*columns, strict=True))
+
+    def at(self, name: str, row: Any) -> str:
+        return f"{self.place}, row {self.numbers[row]}, column {excerpt(name)}"
+
+
+def gather_records(name: str, place: str, citation: str, batches: Iterable[Batch]) -> Records:
+    numbers = array("i")
+    found: dict[str, tuple[dict[Any, int], array[int]]] = {}
+    for batch_numbers, cells in batches:
+        for header in cells:
+            if header not in found:
+                found[header] = defaultdict(count(1).__next__, {None: 0}), array("i", [0]) * len(numbers)
+        numbers.extend(batch_numbers)
+        check_table_size(place, len(numbers), len(found))
+        for header, (number, codes) in found.items():
+            codes.extend(map(number.__getitem__, cells.get(header) or [None] * len(batch_numbers)))
+    records = Records(name, place, citation, np.array(numbers, np.int32), {})
+    for header in list(found):
+        number, codes = found.pop(header)
+        records.columns[header] = _as_texts(records, header, list(number), np.array(codes, np.int32))
+    return records
+
+
+def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.int32]) -> Column:
+    texts: list[str] = []
+    try:
+        for value in values:
+            texts.append(str(value) if type(value) is int else _text(value))
+    except InputError as error:
+        raise InputError(f"{records.at(name, np.argmax(codes == len(texts)))}{error}") from error
+    if bytes in map(type, values):
+        logger.warning(f"{records.place}, column {excerpt(name)}: its binary data is left out.")
+    if nulls := _NULLS.intersection(texts):
+        logger.info(f"{records.place}, column {excerpt(name)}: {listed(sorted(nulls))} is read as an empty cell.")
+        texts = ["" if text in nulls else text for text in texts]
+    column = Column.of(texts)
+    return Column(column.texts, column.codes[codes])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, UnreadableCell) and value.stored is not None:
+        return value.stored
+    return "" if isinstance(value, bytes) else " ".join(cell_text(value, "").split())
