@@ -86,8 +86,12 @@ class KnowledgeGraph:
 
     def nodes(self, name: str) -> list[int]:
         """The nodes with this name, the best connected first. If there is none, case is ignored and aliases count."""
-        called = sorted(self._index.keyed(surface_key(name)), reverse=True)
+        called = self.called(name)
         return [node for node in called if self.names[node] == name] or called
+
+    def called(self, name: str) -> list[int]:
+        """Every node that has this name or alias, in any case."""
+        return sorted(self._index.keyed(surface_key(name)), reverse=True)
 
     def facts(self, node: int) -> list[CitedFact]:
         """The facts that have this node as head or tail, sorted by relation."""

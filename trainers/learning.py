@@ -6,6 +6,7 @@ from typing import Any
 from tellapart.data_builders.builders import QuestionsBuilder
 from tellapart.data_builders.dataset_folder import DatasetFolder
 from tellapart.data_builders.paths.sampling import held_out_topics
+from tellapart.data_builders.questions.answer_cells import with_answers_apart
 from tellapart.data_builders.questions.reader import read_open_questions
 from tellapart.data_builders.quiz.lexicon import read_wordings
 from tellapart.data_builders.quiz.quizzing import QuizWriter
@@ -73,6 +74,7 @@ def learn(
     encoder = plan.final.run.backbone if link_encoder else None
     opened = open_graph(graph, options, encoder, for_questions=questions is not None)
     opened = with_link_flags(opened, None if opened.manifest.linker.encoder else encoder, None)
+    real = with_answers_apart(opened, real)
     sources = Sources(questions=real, wordings=read_wordings(wordings, opened.walker.relations))
     files = {name: it for name, it in (("questions", questions), ("wordings", wordings)) if isinstance(it, str | Path)}
     flags = {"out": out, **files, **({} if recipe == "paths-small" else {"recipe": recipe}), **overrides}

@@ -9,7 +9,16 @@ import regex
 from tellapart.graphs.linking.english import is_ordinary, lemma_table, singular_key, zipf
 from tellapart.graphs.linking.form_index import Form, FormIndex, Variant
 from tellapart.graphs.linking.links import Match, NeverLink
-from tellapart.graphs.linking.words import WORD, Word, commonness, counted, signed, without_possessive, word_of, words_of
+from tellapart.graphs.linking.words import (
+    WORD,
+    Word,
+    commonness,
+    counted,
+    signed,
+    without_possessive,
+    word_of,
+    words_of,
+)
 from tellapart.modeling.names import surface_key
 
 COMMON = 4.5  # On the Zipf scale: about the 3,000 commonest words.

@@ -19,7 +19,7 @@ _EXPLANATION_MEASURES = {
     "with_explanation": "simulator: both",
     "las": "leakage-adjusted simulatability",
 }
-_PROOFS_SHOWN = 5
+_PROOFS_SHOWN, _FACTS_SHOWN = 5, 10
 
 
 def format_links(text: str, links: Sequence[Mapping[str, Any]]) -> str:
@@ -65,13 +65,21 @@ def cited(fact: Mapping[str, Any]) -> str:
 
 
 def _open_lines(answered: "Result") -> list[str]:
+    lines = [f"Read as: {answered['reading']}"] * bool(answered["reading"])
     if answered["answer"] is None:
-        return [f"No answer. {answered['note']}", *(it["text"] for it in answered["doubts"])]
+        lines += [f"No answer. {answered['note']}", *(it["text"] for it in answered["doubts"])]
+        if unsaid := [f'"{it}"' for it in answered["not_understood"] if it not in answered["note"]]:
+            lines.append(f"Not understood: {', '.join(unsaid)}")
+        suggested = [f"  {it['question']}" for it in answered["suggestions"]]
+        return lines + ["Did you mean:"] * bool(suggested) + suggested
     names = [it["name"] for it in answered["answers"]]
-    lines = [f"Answer: {'; '.join(names)}", *answered.doubt_lines]
+    lines += [f"Answer: {'; '.join(names)}", *answered.doubt_lines]
     for answer in answered["answers"][:_PROOFS_SHOWN]:
         lines.append(f"  {answer['probability']:6.1%} {answer['name']}")
-        lines += [f"{'':11}{word_fact(it['head'], it['relation'], it['tail'])}{cited(it)}" for it in answer["facts"]]
+        facts = answer["facts"][:_FACTS_SHOWN]
+        lines += [f"{'':11}{word_fact(it['head'], it['relation'], it['tail'])}{cited(it)}" for it in facts]
+        if more := len(answer["facts"]) - len(facts):
+            lines.append(f"{'':11}--json and --report give {more:,} more.")
     if len(names) > _PROOFS_SHOWN:
         lines.append(f"--json and --report also give the facts for the other {len(names) - _PROOFS_SHOWN:,}.")
     return lines + [answered["note"]] * bool(answered["note"])
@@ -106,6 +114,8 @@ def _open_score_lines(report: Mapping[str, Any]) -> list[str]:
 
     lines = [f"{report['model']} on open questions" + ": none can be scored." * (not report["n"])]
     if report["n"]:
+        counts = {"right": report["right"], "wrong": report["wrong"], "declined": sum(report["declined"].values())}
+        lines += [f"  {name:<22}{count / report['n']:.1%} ({count:,})" for name, count in counts.items()]
         lines.append(f"  {'hits@1':<22}{_accuracy({**report, 'accuracy': report['hits_at_1']})}")
         lines.append(f"  {'F1':<22}{report['f1']:.1%}")
         lines.append(f"  {'coverage':<22}{report['coverage']:.1%} (declined: {reasons(report['declined'])})")

@@ -70,9 +70,10 @@ def test_a_possessive_gets_no_note(ask):
     assert answered["answer"] and answered["note"] == ""
 
 
-def test_a_part_of_a_name_is_a_topic_only_if_one_name_fits(ask):
-    assert ask("what does Ms Quill run?", ["has_mayor"])["topics"] == ["Ada Quill"]
-    assert ask("what does Ada run?", ["has_mayor"])["topics"] == []
+def test_a_part_of_a_name_is_a_topic_only_if_one_name_fits(ask, tmp_path):
+    graph = compile_graph([("Galdor", "has_mayor", "Ada Quill"), ("Hestin", "has_mayor", "Ada Rusk")], tmp_path / "g")
+    assert ask("what does Ms Quill run?", ["~has_mayor"], graph=graph)["answer"] == "Galdor"
+    assert ask("what does Ada run?", ["~has_mayor"], graph=graph)["declined"] == "no_topic"
 
 
 def test_it_says_when_a_name_in_the_question_was_not_used(ask):
@@ -123,13 +124,14 @@ def test_scores_count_a_declined_question_as_wrong(loaded, rivers, tmp_path):
     )
     assert (report["n"], report["hits_at_1"], report["coverage"]) == (4, 0.5, 0.75)
     assert report["f1"] == pytest.approx((1 + 0.75) / 4) and report["declined"] == {"no_topic": 1}
+    assert (report["right"], report["wrong"]) == (1, 2)
     assert report["unanswerable"] == {"n": 1, "declined": {"no_path": 1}}
 
 
 def test_scoring_warns_of_answers_that_are_not_in_the_graph(loaded, rivers, caplog):
-    rows = [{"question": "where does Avrel flow", "answers": it} for it in ("Galdor", "Pravia", "Oskel|Pravia")]
+    rows = [{"question": "where does Avrel flow", "answers": it} for it in ("Galdor", "Pravia", "Oskel|Pravia", "Zed")]
     score_open(dictate(PathAnswerer(loaded, rivers), ["flowsThrough"]), read_open_questions(rows))
-    assert 'is in the graph: 1. The first such answer is "Oskel|Pravia"' in caplog.text
+    assert 'is in the graph: 1. The first such answer is "Zed"' in caplog.text
 
 
 def test_the_report_shows_names_as_text(ask, tmp_path):
