@@ -22,7 +22,7 @@ from tellapart.storage.tables.reader import TableOptions
 
 GraphLike = KnowledgeGraph | str | Path | Iterable[Any]
 
-_CACHE_VERSION = 6  # Raised whenever the same triples compile to another folder.
+_CACHE_VERSION = 7  # Raised whenever the same triples compile to another folder.
 
 
 def open_graph(
@@ -62,6 +62,5 @@ def _cached(source: Any, content: list[Any], options: TableOptions | None, link_
 
 
 def _content(triples: Triples) -> list[Any]:
-    return [
-        value.tolist() if hasattr(value, "tolist") else value for key, value in vars(triples).items() if key != "rows"
-    ]
+    fields = vars(triples) | {"rows": None, "kinds": {kind: it.tolist() for kind, it in triples.kinds.items()}}
+    return [value.tolist() if hasattr(value, "tolist") else value for value in fields.values()]
