@@ -109,11 +109,13 @@ class SentenceEncoder:
     def _pooled(self, tokens: list[list[int]]) -> Vectors:
         import torch
 
+        from tellapart.modeling.onednn import fast_products
+
         lengths = torch.tensor([len(ids) for ids in tokens], device=self._model.device)
         width, padding = max(1, *map(len, tokens)), self._tokenizer.pad_token_id
         ids = torch.tensor([[*ids, *[padding] * (width - len(ids))] for ids in tokens], device=lengths.device)
         mask = torch.arange(width, device=lengths.device) < lengths[:, None]
-        with torch.inference_mode():
+        with torch.inference_mode(), fast_products(self._model):
             states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
             return self._pooling(states, mask).cpu().numpy()
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, initialization
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+from .onednn import fast_products, is_traced
 from .pipeline_multiple_choice import PIPELINES
 from .saving import CARD, ORIGIN, Origin, PrivateByDefault, class_reference, copy_part, find_file
 from .shared_question import attention_bias, pack, unpack, unpack_attention
@@ -186,7 +187,8 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
         return self.encode(input_ids, mask, token_types, **shared)
 
     def _states(self, **inputs: Tensor) -> Tensor:
-        output = self.backbone(**inputs, **self._asked)
+        with fast_products(self.backbone):
+            output = self.backbone(**inputs, **self._asked)
         for name in (it.removeprefix("output_") for it in self._asked):
             self._layers[name] = output[name]
         return output.last_hidden_state
@@ -197,8 +199,7 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
 
     def _encode_in_parts(self, states_of: Callable[..., Tensor], inputs: dict[str, Tensor]) -> Tensor:
         mask = inputs["attention_mask"]
-        is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced or self._asked:
+        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced() or self._asked:
             return states_of(**inputs)
         # A CPU pays for every token of padding, and gains nothing from a large batch.
         width, parts = mask.shape[1], []
