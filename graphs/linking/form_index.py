@@ -1,5 +1,6 @@
 """The indexes of a graph's names and aliases: by their words in any order, and as a whole in any case."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,12 +29,14 @@ from tellapart.graphs.linking.words import (
 )
 from tellapart.modeling.english import ARTICLES
 from tellapart.modeling.names import surface_key
-from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
+from tellapart.storage.arrays import HashIndex, Strings, hash_key, hash_keys, load_array, save_array, save_strings
 
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice
 _BRACKETS = regex.compile(r"\s+(?:\([^()]*\)|\[[^\[\]]*\])")
 _AFTER_COMMA = regex.compile(r"([^,]*\p{L}), [^\s,]+(?: [^\s,]+)?")
 _HYPHEN = regex.compile(rf"({SIGN.pattern})|-")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_CUT_AT = re.compile(r"[-,(\[]")
 _RARE = 3.0
 
 
@@ -73,12 +76,17 @@ def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
         variants.append(variant)
 
     for row, text in enumerate(texts):
+        if _NUMBER.fullmatch(text):  # Most names from a table are, and a number is its own key.
+            vocabulary.add(total := hash_key(text))
+            add(total, row, Variant.FULL)
+            continue
         words = words_of(text)
         vocabulary.update([word.hash for word in words])
         add(bag_hash(counted(words)), row, Variant.FULL)
         if len(words) > 1:
             longest = max(longest, len(words))
-            for variant in (Variant.UNBRACKETED, Variant.SHORTENED, Variant.JOINED) if len(text) < 500 else ():
+            may_be_cut = len(text) < 500 and (words[0].is_filler or _CUT_AT.search(text))
+            for variant in (Variant.UNBRACKETED, Variant.SHORTENED, Variant.JOINED) if may_be_cut else ():
                 if variant == Variant.SHORTENED and row >= len(names):  # An alias is loose enough as it is.
                     continue
                 if (shorter := _cut(text, variant)) != text and (left := words_of(shorter)):

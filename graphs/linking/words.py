@@ -57,6 +57,8 @@ def word_of(text: str) -> Word:
     plain, ending = text.lower(), ""
     if plain.isascii() and plain.isalpha():
         parts = [plain]
+    elif text.isascii() and plain.isalnum():  # A table has many ids, which need none of the steps below.
+        parts = [plain] if plain.isdigit() else _PART.findall(plain)
     else:
         plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(BARE_LETTERS)
         if clitic := _CLITIC.search(plain):
@@ -74,7 +76,7 @@ def word_of(text: str) -> Word:
 
 
 def words_of(text: str) -> list[Word]:
-    is_simple = text.isascii() and text.replace(" ", "").isalpha()
+    is_simple = text.isascii() and text.replace(" ", "").isalnum()
     return list(map(word_of, text.split() if is_simple else WORD.findall(text)))
 
 

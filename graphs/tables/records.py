@@ -1,6 +1,7 @@
 """A table of records in memory. A column holds each of its texts once, so that work follows the different texts."""
 
 import logging
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 BATCH_ROWS = 10_000
 EMPTY = -1
+_CLEAN = re.compile(r"[!-~]{1,99}(?: [!-~]{1,99}){0,99}").fullmatch  # Most cells need no tidying.
 _NULLS = {"NULL", "null", "\\N"}  # As databases export an empty cell. "Null" is a surname.
 
 Batch = tuple[Sequence[int], Mapping[str, Sequence[Any]]]  # Some rows' numbers, and their cells by column.
@@ -115,7 +117,7 @@ def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.
     texts: list[str] = []
     try:
         for value in values:
-            texts.append(str(value) if type(value) is int else _text(value))
+            texts.append(str(value) if type(value) is int or type(value) is str and _CLEAN(value) else _text(value))
     except InputError as error:
         raise InputError(f"{records.at(name, np.argmax(codes == len(texts)))}{error}") from error
     if bytes in map(type, values):
