@@ -6,6 +6,7 @@ of higher degree, which is short even for a hub.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -86,3 +87,23 @@ def sort_order(
     if nodes * nodes * kinds >= 2**63:
         return np.lexsort((third, second, first))
     return np.argsort((first.astype(np.int64) * nodes + second) * kinds + third)  # Several times faster.
+
+
+class EdgesByRelation:
+    """The heads and tails of each relation, in the order of the heads. They are grouped when first asked for."""
+
+    def __init__(self, arrays: Adjacency, relations: list[str]) -> None:
+        self._arrays, self.relations, self.nodes = arrays, relations, len(arrays.upward)
+
+    def __getitem__(self, relation: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        heads, tails, starts = self._grouped
+        own = slice(*starts[relation : relation + 2])
+        return heads[own], tails[own]
+
+    @cached_property
+    def _grouped(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.intp]]:
+        offsets, _, neighbours, codes, _ = self._arrays
+        own = codes % 2 == 0
+        order = np.argsort(codes[own], kind="stable")
+        heads = np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(offsets))[own][order]
+        return heads, neighbours[own][order], codes[own][order].searchsorted(2 * np.arange(len(self.relations) + 1))

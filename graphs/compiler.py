@@ -24,11 +24,13 @@ from tellapart.graphs.editing.gathering import (
 )
 from tellapart.graphs.editing.stored import (
     RECORD,
+    SCHEMA_FILE,
     check_model_can_read,
     read_corrections,
     replacing_graph_of,
     uncorrected,
 )
+from tellapart.graphs.kinds import write_labels
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.form_index import write_aliases, write_form_index, write_name_index
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, plan_linking, work_folder
@@ -36,6 +38,7 @@ from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
 from tellapart.graphs.searching.passages import read_corpus, write_corpus
 from tellapart.graphs.triples import Triples
+from tellapart.graphs.values import write_values
 from tellapart.storage.arrays import save_array, save_strings
 from tellapart.storage.digests import digest_files, digest_value
 from tellapart.storage.errors import DamagedError, InputError
@@ -198,6 +201,10 @@ def write_arrays(
     write_sentences(folder, triples)
     graph, fact_edges = number_graph(triples), None
     citation = write_citations(folder, triples, graph)
+    write_labels(folder, triples, graph)
+    write_values(folder, triples, graph)
+    if triples.schema:
+        (folder / SCHEMA_FILE).write_text(triples.schema, "utf-8")
     if preset == "conceptnet":
         _write_edges(folder, graph, "facts.")
         fact_edges = FactEdges(relations=graph.relation_names, relation_counts=graph.relation_counts)

@@ -7,20 +7,23 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from tellapart.graphs.adjacency import Adjacency
+from tellapart.graphs.adjacency import Adjacency, EdgesByRelation
 from tellapart.graphs.annotations import Citations, Sentences
 from tellapart.graphs.definitions import Definitions
 from tellapart.graphs.encoder import Encode, stored_encoder
+from tellapart.graphs.kinds import Kinds, read_labels
 from tellapart.graphs.linking.form_index import FormIndex, NameIndex, write_form_index
 from tellapart.graphs.linking.links import NeverLink, nodes_of
 from tellapart.graphs.linking.meaning import Meanings
 from tellapart.graphs.linking.scored_linker import ScoredLinker
 from tellapart.graphs.linking.words import CACHE_SIZE
 from tellapart.graphs.reading.conceptnet import merged_into
+from tellapart.graphs.schema import GraphSchema
 from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.passages import Passages
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.text_vectors import Meaning, StoredVectors
+from tellapart.graphs.values import Values
 from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
 from tellapart.modeling.names import surface_key, word_relation
 from tellapart.storage.arrays import Strings, load_array
@@ -79,6 +82,11 @@ class KnowledgeGraph:
         self.walker = self._walker("facts." if edges else "", edges or self.manifest, self._citations)
         self.subgraph_walker = self._walker("", self.manifest, None) if edges else self.walker
         self._as_stored = self.subgraph_walker  # Links stay the same in a graph that has lost edges.
+        # So do these, which are worked out when first asked for. Their relations are those of `walker`.
+        by_relation, labels = EdgesByRelation(self.walker._arrays, self.walker.relations), read_labels(self.folder)
+        self.values = Values(self.folder, self.names, by_relation, labels)
+        self.kinds = Kinds(labels, self.names, by_relation, self.values)
+        self.schema = GraphSchema(by_relation, self.kinds, self.values)
 
     def _walker(self, prefix: str, edges: FactEdges | GraphManifest, citations: Citations | None) -> Walker:
         arrays = Adjacency(*(load_array(self.folder, prefix + name) for name in Adjacency._fields))

@@ -1,6 +1,7 @@
 """The numbers, dates and times that texts spell. A whole column decides, since `1,200` or `1/2/2020` alone cannot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
@@ -22,8 +23,9 @@ _NOTHING = (
 _UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _AMOUNT = (
     rf"^(?P<sign>[-+−(]?)(?P<before>{_UNIT})? ?(?P<inner>[-−]?)(?P<digits>[.,]?\d[\d.,'’ ]*?(?:[eE][-+]?\d\d?)?)"
-    rf" ?(?P<after>%|{_UNIT})?(?P<close>\)?)$"
+    rf"(?P<after> ?(?:%|{_UNIT})| (?:[a-zµ°][\pL/²³]*|[KMGT]B))?(?P<close>\)?)$"
 )
+_NO_UNIT = r"^(k|bn|mn|mio|hundred|thousand|[a-z]+illion|dozen|lakh|crore|am|pm)$"
 # More than 15 digits are a code, and would not stay apart as numbers.
 _DIGITS = r"^(\d{{0,15}}|[1-9]\d{{0,2}}(({0}\d{{2,3}}){{0,3}}{0}\d{{3}}|([ '’]\d{{3}}){{1,4}}))({1}\d+)?([eE].*)?$"
 
@@ -83,8 +85,9 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
     is_said = ~_matches(coded.dictionary, _NOTHING)
     said = coded.dictionary.filter(is_said)
     sample = said[:: max(1, len(said) // _SAMPLED)]
-    for type_, read in ((ValueType.NUMBER, _numbers), (ValueType.DATE, _dates), (ValueType.TIME, _times)):
-        if not len(said) or _share(read(sample, spelling)[0]) < _LEAST_SHARE / 2:
+    is_words = not len(said) or _matches(sample, r"\d").mean() < _LEAST_SHARE / 2
+    for type_, read in _READERS.items():
+        if is_words or _share(read(sample, spelling)[0]) < _LEAST_SHARE / 2:
             continue
         found, other = read(said, spelling)
         if _share(found) < _LEAST_SHARE:
@@ -99,6 +102,25 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
     return Column(ValueType.TEXT, np.full(len(given), np.nan))
 
 
+def read_typed(texts: Sequence[str], type_: ValueType) -> Numbers:
+    """The numbers of texts whose type is known, as a program writes them. NaN for any other text."""
+    if type_ not in _READERS or not texts:
+        return np.full(len(texts), np.nan)
+    given = pa.array(texts, pa.large_string())
+    if type_ == ValueType.NUMBER:
+        return _floats(pc.if_else(_matches(given, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?\d?)?$"), given, ""))
+    found, other = _READERS[type_](given, None)
+    return found if other is None else np.where(found == other, found, np.nan)
+
+
+def plain_text(number: float, type_: ValueType) -> str:
+    """A value as programs write it, and `read_typed` reads it: `12`, `0.5`, `2020-03-25T00:00:00` or `14:30:00`."""
+    if type_ == ValueType.NUMBER:
+        return repr(float(number)).removesuffix(".0")
+    moment = datetime(1970, 1, 1) + timedelta(seconds=number)
+    return (moment if type_ == ValueType.DATE else moment.time()).isoformat()
+
+
 # Each reader also returns a second reading, if that is just as likely.
 def _numbers(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers | None]:
     if _matches(texts, r"^-?\d{1,15}(\.(\d\d?|\d{4,}))?$").all() and spelling != "decimal comma":  # Much the fastest.
@@ -106,7 +128,8 @@ def _numbers(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbe
     parts = _parts(texts, _AMOUNT)
     digits, is_bracketed = parts["digits"], _matches(parts["sign"], r"\(")
     units = pc.binary_join_element_wise(parts["before"], parts["after"], pa.scalar("", texts.type))
-    if len({*pc.unique(units).to_pylist()} - {""}) > 1:  # Dollars do not compare with euros.
+    units = pc.unique(pc.replace_substring_regex(units, r"^ |(\pL\pL)s$", r"\1"))
+    if _matches(units, ".").sum() > 1 or _matches(units, _NO_UNIT).any():  # Dollars do not compare with euros.
         return np.full(len(texts), np.nan), None
     sign = np.where(_matches(parts["sign"], "[-−(]") | _matches(parts["inner"], "."), -1.0, 1.0)
     sign[is_bracketed != _matches(parts["close"], ".")] = np.nan
@@ -154,6 +177,13 @@ def _times(texts: pa.Array, _: Spelling | None) -> tuple[Numbers, None]:
     return np.where(_matches(parts["hour"], "."), _seconds(parts), np.nan), None
 
 
+_READERS: dict[ValueType, Callable[[pa.Array, Spelling | None], tuple[Numbers, Numbers | None]]] = {
+    ValueType.NUMBER: _numbers,
+    ValueType.DATE: _dates,
+    ValueType.TIME: _times,
+}
+
+
 def _days(parts: dict[str, pa.Array]) -> Numbers:
     """Since 1970, or NaN where there is no such day."""
     named = pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(parts["month"], 0, 3)), pa.array(_MONTHS))
@@ -184,7 +214,7 @@ def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 
 def _floats(texts: pa.Array) -> Numbers:
-    plain = pc.if_else(_matches(texts, r"^-?\.?\d"), texts, "nan")
+    plain = pc.if_else(_matches(texts, r"^[-+]?\.?\d"), texts, "nan")
     return np.array(plain.cast(pa.float64()))
 
 

@@ -40,6 +40,7 @@ class Triples:
     kinds: dict[str, NDArray[np.int32]] = field(default_factory=dict)  # The nodes of each kind.
     value_types: NDArray[np.uint8] | None = None  # Each node's `ValueType`.
     values: NDArray[np.float64] | None = None  # With those, each node's number, or NaN.
+    schema: str = ""  # What was decided about the source's tables, as JSON.
 
     def named(self, edges: Any = slice(None)) -> Iterator[tuple[str, str, str]]:
         """The head, relation and tail of the edges that an index or a mask selects."""

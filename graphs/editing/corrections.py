@@ -252,7 +252,10 @@ def _merge_names(triples: Triples, corrections: Corrections, repeated: Iterable[
     by_name = _grouped(enumerate(names))
     aliases += [(node, alias) for name, alias in corrections.aliases for node in by_name.get(corrections.now(name), ())]
     is_loop = (into[triples.heads] == into[triples.tails]) & (triples.heads != triples.tails)
-    rest = without_edges(replace(triples, names=names, aliases=aliases), is_loop)
+    types = triples.value_types
+    if types is not None:  # A value that takes another name is read again from that.
+        types = types * np.fromiter(map(str.__eq__, names, triples.names), bool)
+    rest = without_edges(replace(triples, names=names, aliases=aliases, value_types=types), is_loop)
     return without_nodes(rest, into != np.arange(len(into)), into), len(triples.distinct(is_loop))
 
 
@@ -304,11 +307,13 @@ def _find_facts(triples: Triples, unwanted: Triples, merges: bool) -> tuple[list
 
 
 def _left_bare(triples: Triples, dropped: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A node goes with its last fact, unless it has an alias or a description."""
+    """A node goes with its last fact, unless it has an alias, a description or a label."""
     bare = np.zeros(len(triples.names), bool)
     bare[triples.heads[dropped]] = bare[triples.tails[dropped]] = True
     bare[triples.heads[~dropped]] = bare[triples.tails[~dropped]] = False
     bare[[*triples.descriptions, *(node for node, _ in triples.aliases)]] = False
+    for nodes in triples.kinds.values():
+        bare[nodes] = False
     return bare
 
 

@@ -3,14 +3,16 @@
 import logging
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.annotations import as_one_text
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.triples import Triples
 from tellapart.storage.limits import check_graph_size
 from tellapart.storage.tables.cells import listed
@@ -37,15 +39,17 @@ def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
     """
     ordered = [parts[name] for name in sorted(parts, key=lambda name: name != base)]
     whole = _side_by_side(ordered)
-    position = dict(zip(dict.fromkeys(whole.names), count()))
-    names, moved = list(position), np.fromiter(map(position.__getitem__, whole.names), np.int32)
     starts = np.cumsum([0, *(len(part.names) for part in ordered)]).tolist()
+    keys = _join_keys(whole, np.repeat([it.value_types is not None for it in ordered], np.diff(starts)))
+    name_of = dict(zip(keys, whole.names, strict=True))
+    position = dict(zip(name_of, count()))
+    names, moved = list(name_of.values()), np.fromiter(map(position.__getitem__, keys), np.int32)
     repeated = np.zeros(len(names), bool)
     for start, end in pairwise(starts):
         repeated |= np.bincount(moved[start:end], minlength=len(names)) > 1
     unclear = set()
-    for name, by_part in _namesakes(whole, repeated[moved], starts).items():
-        groups = _alike(by_part)
+    for key, by_part in _namesakes(whole, keys, repeated[moved], starts).items():
+        name, groups = name_of[key], _alike(by_part)
         unclear |= {name} if len(groups) > max(map(len, by_part)) else set()
         for group in groups[1:]:
             moved[group] = len(names)
@@ -66,15 +70,41 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def _namesakes(whole: Triples, is_wanted: np.ndarray, starts: list[int]) -> dict[str, list[dict[int, _Facts]]]:
-    """For the name of each wanted node, the nodes that each part has of it, with their facts."""
+def _join_keys(whole: Triples, is_typed: NDArray[np.bool_]) -> Sequence[Hashable]:
+    """Nodes of one key may be one node. The value 2 is not the row called 2.
+
+    Where a part tells no values from things, a name means the thing if there is one, unless it is a number as a tail.
+    """
+    if whole.value_types is None or whole.values is None:
+        return whole.names
+    keys, names, types = list[Hashable](whole.names), whole.names, whole.value_types
+    numbers, value_of = np.nan_to_num(whole.values).data, dict[str, tuple[str, int, float]]()
+    for node in np.flatnonzero(types).tolist():
+        keys[node] = key = names[node], types.data[node], numbers[node]
+        value_of[key[0]] = max(key, value_of.get(key[0], key))
+    is_thing = is_typed & (types == ValueType.THING)
+    for nodes in whole.kinds.values():
+        is_thing[nodes] = True
+    things = {names[node] for node in np.flatnonzero(is_thing).tolist()}
+    is_head = np.bincount(whole.heads, minlength=len(names)) > 0
+    for node in np.flatnonzero(~is_typed & ~is_thing).tolist():
+        if value := value_of.get(names[node]):
+            is_meant = names[node] not in things or (value[1] > ValueType.TEXT and not is_head[node])
+            keys[node] = value if is_meant else names[node]
+    return keys
+
+
+def _namesakes(
+    whole: Triples, keys: Sequence[Hashable], is_wanted: np.ndarray, starts: list[int]
+) -> dict[Hashable, list[dict[int, _Facts]]]:
+    """For the key of each wanted node, the nodes that each part has of it, with their facts."""
     facts: dict[int, set[tuple[bool, int, str]]] = {node: set() for node in np.flatnonzero(is_wanted).tolist()}
     for head, relation, tail in whole.distinct(is_wanted[whole.heads] | is_wanted[whole.tails]):
         for is_head, own, other in ((True, head, tail), (False, tail, head)):
             facts.get(own, set()).add((is_head, relation, whole.names[other]))
-    found: dict[str, dict[int, dict[int, _Facts]]] = defaultdict(lambda: defaultdict(dict))
+    found: dict[Hashable, dict[int, dict[int, _Facts]]] = defaultdict(lambda: defaultdict(dict))
     for node, own_facts in facts.items():
-        found[whole.names[node]][bisect_right(starts, node)][node] = frozenset(own_facts)
+        found[keys[node]][bisect_right(starts, node)][node] = frozenset(own_facts)
     return {name: list(by_part.values()) for name, by_part in found.items()}
 
 
@@ -142,6 +172,9 @@ def _side_by_side(parts: Sequence[Triples]) -> Triples:
         relations = np.array([number[name] for name in part.relation_names], np.int32)[part.relations]
         cited = (np.zeros_like(part.heads) if part.cited is None else part.cited) + len(whole.citations)
         columns.append((part.heads + nodes, relations, part.tails + nodes, part.weights, cited))
+        for kind, members in part.kinds.items():
+            whole.kinds[kind] = np.concatenate([whole.kinds.get(kind, none), members + nodes])
+        whole.schema = part.schema or whole.schema
         whole.names += part.names
         whole.citations += part.citations
         whole.aliases += [(node + nodes, alias) for node, alias in part.aliases]
@@ -151,17 +184,36 @@ def _side_by_side(parts: Sequence[Triples]) -> Triples:
     whole.heads, whole.relations, whole.tails, whole.weights, whole.cited = map(
         np.concatenate, zip(*columns, strict=True)
     )
+
+    def column(name: str, beside: str, blank: np.generic) -> Any:
+        """None if no part has it."""
+        if all(getattr(part, name) is None for part in parts):
+            return None
+        arrays = ((getattr(part, name), len(getattr(part, beside))) for part in parts)
+        return np.concatenate([np.full(length, blank) if it is None else it for it, length in arrays])
+
+    whole.cited_rows = column("cited_rows", "heads", np.int32(0))
+    whole.value_types = column("value_types", "names", np.uint8(ValueType.THING))
+    whole.values = column("values", "names", np.float64(np.nan))
     return whole
 
 
 def _with_nodes(triples: Triples, names: list[str], new_position: NDArray[np.int32]) -> Triples:
-    """Nodes that get the same position become one, which has the aliases and descriptions of them all."""
+    """Nodes that get the same position become one, which has the aliases, descriptions and kinds of them all."""
     moved, descriptions = new_position.data, defaultdict(set)
     for node, text in triples.descriptions.items():
         descriptions[moved[node]].add(text)
+    types = numbers = None
+    if triples.value_types is not None and triples.values is not None:
+        own = np.flatnonzero(triples.value_types)
+        types, numbers = np.zeros(len(names), np.uint8), np.full(len(names), np.nan)
+        types[new_position[own]], numbers[new_position[own]] = triples.value_types[own], triples.values[own]
     return replace(
         triples,
         names=names,
+        kinds={kind: new_position[nodes] for kind, nodes in triples.kinds.items()},
+        value_types=types,
+        values=numbers,
         heads=new_position[triples.heads],
         tails=new_position[triples.tails],
         aliases=sorted({(moved[node], alias) for node, alias in triples.aliases if alias != names[moved[node]]}),
@@ -171,9 +223,11 @@ def _with_nodes(triples: Triples, names: list[str], new_position: NDArray[np.int
 
 
 def without_nodes(triples: Triples, dropped: NDArray[np.bool_], into: NDArray[np.int64] | None = None) -> Triples:
-    """Whatever a dropped node has goes to the one that `into` gives for it."""
+    """Whatever a dropped node has goes to the one that `into` gives for it, except its value."""
     names = [name for name, is_dropped in zip(triples.names, dropped.tolist(), strict=True) if not is_dropped]
     position = (np.cumsum(~dropped) - 1).astype(np.int32)
+    if triples.value_types is not None:
+        triples = replace(triples, value_types=triples.value_types * ~dropped)
     return _with_nodes(triples, names, position if into is None else position[into])
 
 
@@ -184,6 +238,7 @@ def without_edges(triples: Triples, dropped: NDArray[np.bool_]) -> Triples:
         triples,
         **{column: getattr(triples, column)[kept] for column in ("heads", "relations", "tails", "weights")},
         cited=None if triples.cited is None else triples.cited[kept],
+        cited_rows=None if triples.cited_rows is None else triples.cited_rows[kept],
         sentences={int(position[edge]): text for edge, text in triples.sentences.items() if kept[edge]},
         rows=None,
     )

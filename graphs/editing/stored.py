@@ -29,6 +29,7 @@ from tellapart.storage.replacing import WORK_FOLDERS, replacing_folder, restore_
 from tellapart.storage.tables.cells import excerpt
 
 Fact = tuple[str, str, str]
+SCHEMA_FILE = "schema.json"
 RECORD = f"{CORRECTIONS}/{CORRECTIONS_RECORD}"
 
 
@@ -59,6 +60,11 @@ def stored_triples(graph: KnowledgeGraph) -> Triples:
         descriptions=dict(graph._descriptions),
         citations=list(graph._citations.texts),
         cited=None if (entries := graph._citations.entries) is None else entries[own].astype(np.int32),
+        cited_rows=None if (rows := graph._citations.rows) is None else rows[own].astype(np.int32),
+        kinds=dict(graph.kinds.labels),
+        value_types=graph.values.stated_types,
+        values=graph.values.stated_numbers,
+        schema=path.read_text("utf-8") if (path := graph.folder / SCHEMA_FILE).is_file() else "",
     )
     if graph._sentences.exist:
         sentences = (graph._sentences.of(*fact) for fact in triples.named())

@@ -43,7 +43,8 @@ KGTK = KnownTable(
 EXPORTED_HEADER = ("head", "relation", "tail", "weight", "source")
 # Where nodes share a name, these columns number all but the first of them.
 EXPORTED_NAMESAKES = {"head": "head_number", "tail": "tail_number"}
-EXPORTED_STARTS = (",".join(EXPORTED_HEADER).encode(), b"@prefix node: <urn:tellapart:")
+OWN_IRI = "urn:tellapart:"
+EXPORTED_STARTS = (",".join(EXPORTED_HEADER).encode(), f"@prefix node: <{OWN_IRI}".encode())
 EXPORTED = KnownTable(
     "tellapart export",
     marks=EXPORTED_HEADER,

@@ -1,11 +1,12 @@
 """`tellapart facts` and `tellapart link`: what a graph says about a name, and the nodes that texts link to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.graphs.walking import CitedFact
 from tellapart.modeling.names import surface_key
@@ -20,13 +21,17 @@ _LONGEST_COMPARED = 200  # characters
 
 @dataclass(frozen=True)
 class NodeEntry:
-    """A node and its facts, sorted by relation. `sentences` has each fact's own sentence, or an empty one."""
+    """A node and its facts, sorted by relation. `sentences` has each fact's own sentence, or an empty one.
+
+    `kinds` are those that the graph states. A value has its type there, such as "number".
+    """
 
     name: str
     aliases: list[str]
     definition: str
     facts: list[CitedFact]
     sentences: list[str]
+    kinds: list[str] = field(default_factory=list)
 
 
 class UnknownName(InputError):
@@ -36,7 +41,7 @@ class UnknownName(InputError):
 
 
 def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) -> list[NodeEntry]:
-    """The aliases, definition and facts of the node that has this name. There are several if nodes share the name.
+    """The kinds, aliases, definition and facts of the node that has this name. Nodes that share it each get an entry.
 
     If no node has exactly this name, case is ignored and aliases count. So does a part of a name that only one
     node fits. If that finds none either, the `InputError` has the nearest names in its `suggestions`.
@@ -59,7 +64,9 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
     for node in nodes:
         facts, own = opened.facts(node), [alias for owner, alias in aliases if owner == node]
         sentences = [opened.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
-        entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences))
+        type_ = ValueType(opened.values.types[node])
+        kinds = opened.kinds.stated_names(node) or [type_.name.lower()] * (type_ != ValueType.THING)
+        entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences, kinds))
     return entries
 
 

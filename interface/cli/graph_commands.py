@@ -61,6 +61,7 @@ def _facts(as_json: bool, **flags: Any) -> None:
 
 def _format_entry(entry: "tellapart.NodeEntry") -> str:
     lines = [entry.name]
+    lines += [f"Kind: {'; '.join(entry.kinds)}"] if entry.kinds else []
     lines += [f"Aliases: {'; '.join(entry.aliases)}"] if entry.aliases else []
     lines += [f"Definition: {entry.definition}"] if entry.definition else []
     for relation, group in groupby(zip(entry.facts, entry.sentences, strict=True), lambda it: it[0]["relation"]):

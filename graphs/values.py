@@ -1,0 +1,92 @@
+"""The numbers, dates and times among a graph's nodes: those that its source typed, and those that its tails spell."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph
+from tellapart.graphs.literals import Numbers, ValueType, read_values
+from tellapart.graphs.triples import Triples
+from tellapart.storage.arrays import Strings, load_array, save_array
+
+
+def write_values(folder: Path, triples: Triples, graph: NumberedGraph) -> None:
+    """Only what the source typed. The rest follows from the names, in folders of any release."""
+    if triples.value_types is not None and triples.values is not None and triples.value_types.any():
+        order = np.argsort(graph.number_of)
+        save_array(folder, "values.types", triples.value_types[order].astype(np.uint8))
+        save_array(folder, "values.numbers", triples.values[order].astype(np.float64))
+
+
+class Values:
+    """`numbers` and `types` go by node. Ask for a relation's `type` first: the film "2012" is also a year.
+
+    >>> graph.values.type(graph.walker.relations.index("born on"))
+    <ValueType.DATE: 3>
+    >>> graph.values.numbers[graph.walk(graph.nodes("Ann"), ["born on"]).nodes]
+    """
+
+    def __init__(
+        self, folder: Path, names: Strings, edges: EdgesByRelation, labels: Mapping[str, NDArray[np.int32]]
+    ) -> None:
+        self._names, self._edges, self._labels = names, edges, labels
+        self.stated_types: NDArray[np.uint8] | None = None
+        self.stated_numbers: Numbers | None = None
+        if (folder / "values.types.npy").is_file():
+            self.stated_types, self.stated_numbers = (load_array(folder, f"values.{it}") for it in ("types", "numbers"))
+
+    @property
+    def types(self) -> NDArray[np.uint8]:
+        """Each node's `ValueType`. Only a table's cell is `TEXT`."""
+        return self._found[0]
+
+    @property
+    def numbers(self) -> Numbers:
+        """Each node's number, or NaN."""
+        return self._found[1]
+
+    def type(self, relation: int) -> ValueType:
+        """What the relation's tails are. They are `TEXT` if most have no number, no label and no fact of their own."""
+        return self._found[2][relation]
+
+    @cached_property
+    def _found(self) -> tuple[NDArray[np.uint8], Numbers, list[ValueType]]:
+        count, relations = self._edges.nodes, range(len(self._edges.relations))
+        stated = np.zeros(count, np.uint8) if self.stated_types is None else self.stated_types
+        types = stated.copy()
+        numbers = np.full(count, np.nan) if self.stated_numbers is None else self.stated_numbers.copy()
+        is_labelled = np.zeros(count, bool)
+        for nodes in self._labels.values():
+            is_labelled[nodes] = True
+        is_thing = is_labelled.copy()
+        for relation in relations:
+            is_thing[self._edges[relation][0]] = True
+        of_relation = []
+        for relation in relations:
+            tails = np.unique(self._edges[relation][1])
+            plain = tails[~is_labelled[tails]]
+            if 2 * len(plain) < len(tails):
+                found = ValueType.THING
+            elif stated[plain].all():
+                counts = np.bincount(stated[plain], minlength=len(ValueType))[ValueType.NUMBER :]
+                found = ValueType(ValueType.NUMBER + counts.argmax()) if counts.any() else ValueType.TEXT
+            else:
+                found = self._read(plain, stated, types, numbers)
+            is_text = 2 * is_thing[tails].sum() < len(tails)
+            of_relation.append(ValueType.THING if found == ValueType.TEXT and not is_text else found)
+        return types, numbers, of_relation
+
+    def _read(
+        self, tails: NDArray[np.int32], stated: NDArray[np.uint8], types: NDArray[np.uint8], numbers: Numbers
+    ) -> ValueType:
+        """Fills in `types` and `numbers`. A node has one number, so a relation that would change one gets none."""
+        column = read_values(self._names.take(tails))
+        is_new = ~np.isnan(column.numbers) & (stated[tails] <= ValueType.TEXT)
+        nodes, found = tails[is_new], column.numbers[is_new]
+        if (abs(numbers[nodes] - found) > 0).any():
+            return ValueType.TEXT
+        types[nodes], numbers[nodes] = column.type, found
+        return column.type
