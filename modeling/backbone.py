@@ -17,7 +17,8 @@ from .shared_question import attention_bias, pack, unpack, unpack_attention
 from .stock_calls import make_task_layers_the_head, tell_peft
 
 FORMAT_VERSION = 1
-_TOKENS_AT_A_TIME = 512
+_TOKENS_AT_A_TIME = 1024
+_PASS_COST = 64  # In tokens: each pass through the backbone reads all its weights, and adds to all their gradients.
 _HELD_MODELS = ("recognizer", "generator")
 
 
@@ -199,15 +200,13 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
 
     def _encode_in_parts(self, states_of: Callable[..., Tensor], inputs: dict[str, Tensor]) -> Tensor:
         mask = inputs["attention_mask"]
-        if mask.device.type != "cpu" or mask.numel() <= _TOKENS_AT_A_TIME or is_traced() or self._asked:
+        if mask.device.type != "cpu" or mask.numel() <= 8 * _PASS_COST or is_traced() or self._asked:
             return states_of(**inputs)
         # A CPU pays for every token of padding, and gains nothing from a large batch.
         width, parts = mask.shape[1], []
         lengths, order = (mask.bool() * torch.arange(1, width + 1)).amax(1).sort(descending=True, stable=True)
-        start = 0
-        while start < len(order):
-            length = max(int(lengths[start]), 1)
-            rows = order[start : (start := start + max(_TOKENS_AT_A_TIME // length, 1))]
+        for start, end in _length_groups(lengths.clamp(min=1).tolist()):
+            rows, length = order[start:end], max(int(lengths[start]), 1)
             states = states_of(**{name: it[rows, :length] for name, it in inputs.items()})
             parts.append(nn.functional.pad(states, (0, 0, 0, width - length)))
         return torch.cat(parts)[order.argsort()]
@@ -229,6 +228,19 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
         elif isinstance(module, nn.LayerNorm):
             initialization.ones_(module.weight)
             initialization.zeros_(module.bias)
+
+
+def _length_groups(lengths: list[int]) -> list[tuple[int, int]]:
+    """The runs of these falling lengths that cost least, in padding and in passes."""
+    costs, ends = [0] * (len(lengths) + 1), [0] * len(lengths)
+    for start, length in reversed(list(enumerate(lengths))):
+        last = min(start + max(_TOKENS_AT_A_TIME // length, 1), len(lengths))
+        cost, ends[start] = min(((end - start) * length + costs[end], end) for end in range(start + 1, last + 1))
+        costs[start] = cost + _PASS_COST
+    groups = [(0, ends[0])]
+    while (start := groups[-1][1]) < len(lengths):
+        groups.append((start, ends[start]))
+    return groups
 
 
 def _is_decoder_only(config: PreTrainedConfig) -> bool:

@@ -21,3 +21,11 @@ def test_a_cpu_skips_most_padding_and_gets_the_same_states_and_gradients(backbon
     gradients = [torch.autograd.grad(it.sum(), table)[0] for it in (in_groups, at_once)]
     torch.testing.assert_close(*gradients, atol=1e-2, rtol=1e-3)
     assert sum(read) < 0.7 * mask.numel()
+
+
+def test_a_few_long_sequences_pad_no_short_ones_and_like_lengths_share_a_pass(backbone):
+    model, shapes = ReaderModel.from_backbone(backbone()), []
+    mask = (torch.arange(40) < torch.tensor([40, 40, *[12] * 40, *[11] * 40])[:, None]).long()
+    model.get_input_embeddings().register_forward_hook(lambda _, given, __: shapes.append(given[0].shape))
+    model.encode(5 * mask, mask)
+    assert shapes == [(2, 40), (80, 12)]
