@@ -21,6 +21,7 @@ Steps = tuple[int, ...]
 MAX_STEPS = 3
 _MOST_PER_STEP = 20_000  # Of one node's edges.
 _MOST_EDGES = 250_000  # Of all the nodes at the end of one path.
+_MOST_SIFTED = 20_000  # With more edges than this to look through, the sorted edges of one step are faster.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -129,6 +130,7 @@ class Walker:
     def __post_init__(self) -> None:
         self._offsets, self._neighbours = self._arrays.offsets.data, self._arrays.neighbours.data
         self._hub_edges = lru_cache(64)(self._some_of_each_step)
+        self.of_step = lru_cache(64)(self._of_step)
 
     def fact(self, edge: Edge) -> CitedFact:
         head, relation, tail = self.names[edge.head], self.relations[edge.relation], self.names[edge.tail]
@@ -158,6 +160,17 @@ class Walker:
         starts = (self._arrays.upward if upward else self._arrays.offsets)[nodes]
         counts = (self._arrays.offsets[nodes + 1] - starts).clip(0, most)
         return self._exits(np.repeat(nodes, counts), ranges(starts, counts))
+
+    def across(self, nodes: NDArray[Any], step: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each edge that leaves these nodes by this step, with no limit: its node's position, and its far end."""
+        starts, counts = self._arrays.offsets[nodes], self.degrees(nodes)
+        if counts.sum() > _MOST_SIFTED:
+            owners, ends = self.of_step(step)
+            positions, found = matches(owners, nodes)
+            return positions, ends[found]
+        positions, codes, ends = self._exits(np.arange(len(nodes)).repeat(counts), ranges(starts, counts))
+        chosen = (codes == step) | ((codes == step ^ 1) & (ends == nodes[positions]))  # A self-loop is listed once.
+        return positions[chosen], ends[chosen]
 
     def sample(self, most: int) -> Exits:
         """Every edge from both its ends, or always the same `most` of them if there are more."""
@@ -242,6 +255,16 @@ class Walker:
             owners, entries = owners[shown], entries[shown]
         return Exits(owners, self._arrays.codes[entries], self._arrays.neighbours[entries])
 
+    def _of_step(self, step: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Both ends of every edge of a step, sorted by the first. Finding them takes a pass over the graph."""
+        if step % 2:
+            heads, tails = self.of_step(step - 1)
+            order = np.argsort(tails, kind="stable")
+            return tails[order], heads[order]
+        entries = np.flatnonzero(self._arrays.codes[: self._offsets[-1]] == step)
+        heads, _, tails = self._exits(self._arrays.offsets.searchsorted(entries, "right") - 1, entries)
+        return heads.astype(tails.dtype), tails
+
     def _some_of_each_step(self, hub: int) -> tuple[NDArray[Any], frozenset[int]]:
         """The positions of a hub's edges, so that a rare relation is not lost among a common one, and the cut steps."""
         start, end = self._arrays.offsets[hub : hub + 2]
@@ -254,3 +277,11 @@ class Walker:
 def ranges(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[Any]:
     """The ranges that have these starts and lengths, one after another."""
     return np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+
+
+def matches(ordered: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each pair of a position in `wanted` and one in `ordered` that hold the same number."""
+    wanted = wanted.astype(ordered.dtype, copy=False)  # Or numpy would convert all of `ordered`.
+    starts = ordered.searchsorted(wanted)
+    counts = ordered.searchsorted(wanted, "right") - starts
+    return np.arange(len(wanted)).repeat(counts), ranges(starts, counts)

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     """A node's number or date, from the ends of a path that starts at it. With no path, it is the node's own value.
 
     With "value" a node has one measure for each end that has a value. "count" counts the distinct ends, and may be 0.
-    "sum" and "mean" take each distinct last edge whose end has a value once, and give no measure if there is none.
+    "sum" and "mean" take each distinct last edge whose end is a number once, and give no measure if there is none.
     """
 
     path: Path = ()
@@ -31,7 +31,10 @@ class Measure(NamedTuple):
 
 
 class Range(NamedTuple):
-    """Dates are seconds since 1970, as in `graph.values`. A query as a bound must give one number or date."""
+    """Dates are seconds since 1970, as in `graph.values`.
+
+    A query as a bound should give one number or date. If it gives several, each is a bound. If none, nothing is inside.
+    """
 
     low: "float | Query" = -inf
     high: "float | Query" = inf
@@ -77,7 +80,7 @@ class Things(NamedTuple):
 class Query(NamedTuple):
     """The answers are the `things`, or with `step` the nodes that it leads to from them.
 
-    "count" counts distinct answers. "sum" and "mean" need a `step`, and take each of its edges once.
+    "count" counts distinct answers. "sum" and "mean" need a `step`, and take each of its edges to a number once.
     """
 
     things: Things
