@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 NOWHERE, SEVERAL = -2, -3
 _SAMPLED = 1000
 _LEAST_FOUND = 0.5  # Of a column's different texts, where its name already points to the table.
+_LEAST_USED = 1 / 3  # Of a table's rows.
 # A column often names the part that someone plays, and not the table that lists them.
 _SUPERIOR = re.compile(r"\b(?:manager|mgr|boss|supervisor|mentor|reports? to)$")
 _ROLE = re.compile(
@@ -69,32 +70,29 @@ def own_key(table: Planned, tables: Sequence[Planned]) -> str | None:
 def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target | None:
     """The column's name proposes tables, and its texts confirm one. In doubt, a warning names the candidates."""
     column, words = table.records.columns[name], in_words(name)
-    sample = column.texts[:: max(1, len(column.texts) // _SAMPLED)]
-    is_own = name in (table.plan.key, table.plan.name)
-    if not sample:
+    if not (sample := column.texts[:: max(1, len(column.texts) // _SAMPLED)]):
         return None
-    named = _named_tables(table, name, [it for it in tables if not (is_own and it is table)])
-    proposed = [it for other in named for it in _best(sample, _columns_to_find_by(other, name, column), _LEAST_FOUND)]
+    is_own = name in (table.plan.key, table.plan.name)
     is_id = words.endswith(" id") and not is_own
-    # Codes such as E-1001 do not agree by chance, as small numbers do.
-    is_code = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and not is_own
-    fitting = []
-    if not proposed and not named and (is_id or is_code):
-        keys = (Target(it, it.plan.key) for it in tables if it.plan.key in it.records.columns and it.plan.key)
-        fitting = [it for it in keys if _share(sample, it) == 1]
-    candidates = proposed or fitting
-    if len(candidates) == 1 and (proposed or is_code):
+    if named := _named_tables(table, name, [it for it in tables if not (is_own and it is table)]):
+        candidates = [it for other in named for it in _best(sample, _columns_to_find_by(other, name, column))]
+        # Small numbers agree by chance: a place in an `order` is also the id of one of the first orders.
+        is_sure = column.has_words or without_id(words) != words or bool(_ROLE.search(words))
+        is_sure = is_sure or all(len(column.texts) > _LEAST_USED * len(it.table.records) for it in candidates)
+    else:  # Codes such as E-1001 need no name.
+        is_sure = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and not is_own
+        keys = [(Target(it, it.plan.key), it.records.columns.get(it.plan.key)) for it in tables if it.plan.key]
+        alike = [it for it, key in keys if key and key.has_words == column.has_words and (is_sure or is_id)]
+        candidates = [it for it in alike if _share(sample, it) == 1]
+    if len(candidates) == 1 and is_sure:
         return candidates[0]
-    place, fix = f"{table.records.place}, column {excerpt(name)}", 'To follow it, set its "points_to" in --schema.'
-    if candidates:
+    if candidates or named and is_id:
         table.plan.columns[name].points_to = None
         shown = " or ".join(map(str, candidates[:4])) + f" or {len(candidates) - 4} more" * (len(candidates) > 4)
-        logger.warning(f"{place}: it could be a key into {shown}, so it is kept as plain values. {fix}")
-    elif named and is_id:
-        table.plan.columns[name].points_to = None
+        doubt = f"it could be a key into {shown}" if shown else f"most of its ids are not in {named[0].records.name}"
         logger.warning(
-            f"{place}: it looks like a key into {named[0].records.name}, but most of its values are not there, so it "
-            f"is kept as plain values. {fix}"
+            f"{table.records.place}, column {excerpt(name)}: {doubt}, so it is kept as plain values. To follow it, "
+            'set its "points_to" in --schema.'
         )
     return None
 
@@ -139,9 +137,9 @@ def _is_number(name: str) -> bool:
     return in_words(name).endswith((" number", " no", " nr", " num"))
 
 
-def _best(texts: list[str], targets: Iterator[Target], least: float) -> list[Target]:
+def _best(texts: list[str], targets: Iterator[Target]) -> list[Target]:
     shares = {target: _share(texts, target) for target in targets}
-    return sorted((it for it in shares if shares[it] >= least), key=lambda it: -shares[it])[:1]
+    return sorted((it for it in shares if shares[it] >= _LEAST_FOUND), key=lambda it: -shares[it])[:1]
 
 
 def _share(texts: list[str], target: Target) -> float:

@@ -1,0 +1,142 @@
+import json
+import logging
+from datetime import date, datetime
+
+import datasets
+import openpyxl
+import pandas as pd
+import pytest
+from support.records import facts_of, folder, warnings_in, workbook
+
+from tellapart import TableOptions, compile_graph, look_up
+from tellapart.graphs.reading.sources import read_triples
+from tellapart.storage.errors import InputError
+
+STAFF = "StaffId,Name,HireDate,Pay\n1,Zoë Müller,2020-03-25,1200\n2,René Côté,2021-02-01,\n3,Ina Roe,2019-12-01,950\n"
+FACTS = {
+    *(("Zoë Müller", it, f'"{cell}"') for it, cell in (("staff id", 1), ("hire date", "2020-03-25"), ("pay", 1200))),
+    *(("René Côté", it, f'"{cell}"') for it, cell in (("staff id", 2), ("hire date", "2021-02-01"))),
+    *(("Ina Roe", it, f'"{cell}"') for it, cell in (("staff id", 3), ("hire date", "2019-12-01"), ("pay", 950))),
+    *((name, "name", f'"{name}"') for name in ("Zoë Müller", "René Côté", "Ina Roe")),
+}
+HEADER, BODY = STAFF.split("\n", 1)
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "staff.csv").write_bytes(text.encode(encoding))
+    return tmp_path / "staff.csv"
+
+
+def values_of(path, relation):
+    triples = read_triples(path, options=TableOptions(records=True))
+    tails = triples.tails[triples.relations == triples.relation_names.index(relation)]
+    return {triples.names[it]: triples.values[it] for it in tails}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (STAFF, "utf-8"),
+        (STAFF.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
+        (STAFF.replace(",", "\t"), "utf-16"),
+        (STAFF.replace(",", " | "), "utf-8-sig"),
+        (f"{HEADER.upper()}\n{BODY}", "utf-8"),
+        (f"{HEADER.lower()}\n{BODY}", "utf-8"),
+        (f"Our staff,,,\nAs of,2024-01-01,,\n,,,\n{STAFF}", "utf-8"),
+        (f"{STAFF}Total,,,2150\n\nPay is monthly.\n", "utf-8"),
+        (STAFF.replace("\n3,", f"\n\n{HEADER}\n3,").replace(",\n", ",NULL\n"), "utf-8"),
+        ("".join(f"{at - 1 if at else ''},{line},\n" for at, line in enumerate(STAFF.splitlines())), "utf-8"),
+    ],
+)
+def test_a_table_gives_the_same_facts_however_it_was_saved(tmp_path, text, encoding):
+    assert facts_of(saved(tmp_path, text, encoding), records=True) == FACTS
+
+
+def test_a_total_that_is_left_out_is_named_and_a_row_called_total_stays(tmp_path, caplog):
+    facts = facts_of(saved(tmp_path, "Name,Sales\nTotal,5\nOrlo,7\nTotal,12\n"), records=True)
+    assert {it for it in facts if it[1] == "sales"} == {("Total", "sales", '"5"'), ("Orlo", "sales", '"7"')}
+    assert "staff.csv, row 4: taken for a total" in warnings_in(caplog)[0]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_have_the_same_values_in_any_spelling(tmp_path, form):
+    text, expected = STAFF, values_of(saved(tmp_path, STAFF), "hire date")
+    for day in expected:
+        text = text.replace(day, date.fromisoformat(day).strftime(form))
+    assert [*values_of(saved(tmp_path, text), "hire date").values()] == [*expected.values()]
+
+
+def test_numbers_keep_their_text_and_get_their_value(tmp_path):
+    path = saved(tmp_path, 'Name;Badge;Pay;Fee;Tip;Share\nIna;007;1,200;1.200,50;$9.99;12%\nUlf;8;950;3,10;$2;5%\n')
+    found = [next(iter(values_of(path, it).items())) for it in ("badge", "pay", "fee", "tip", "share")]
+    assert found == [("007", 7), ("1,200", 1200), ("1.200,50", 1200.5), ("$9.99", 9.99), ("12%", 12)]
+
+
+def test_a_date_that_reads_two_ways_is_named_and_borrows_no_value(tmp_path, caplog):
+    path = saved(tmp_path, "Name,Left,Born,Wed\nIna,1/2/2020,1/2/2020,1/2/2020\nUlf,3/4/2020,25/3/2020,3/25/2020\n")
+    left, born, wed = (values_of(path, it)["1/2/2020"] for it in ("left", "born", "wed"))
+    assert pd.isna(left) and born - wed == 30 * 86_400
+    assert 'staff.csv, row 2, column "Left": the column does not show which is the day in "1/2/2020"' in caplog.text
+
+
+def test_a_table_needs_a_header_and_alone_it_needs_the_flag(tmp_path):
+    with pytest.raises(InputError, match="give --records"):
+        read_triples(saved(tmp_path, STAFF))
+    with pytest.raises(InputError, match="staff.csv seems to have no header"):
+        facts_of(saved(tmp_path, BODY), records=True)
+
+
+def test_stray_files_in_a_folder_are_named_and_left_out(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    tables = folder(tmp_path / "tables", staff=STAFF, later="id,name", readme="Ask Ina")
+    for name, text in (("notes.txt", "a,b"), ("~$staff.xlsx", "lock"), ("package.json", '{"name": "x", "version": "1"}')):
+        (tables / name).write_text(text)
+    assert facts_of(tables) == FACTS
+    assert all(name in caplog.text for name in ("notes.txt", "later.csv", "readme.csv", "package.json"))
+    assert look_up(tables, "Ina Roe")
+    folder(tables, staff=STAFF.replace("Ina Roe", "Ulf Penn"))
+    assert look_up(tables, "Ulf Penn")
+
+
+def test_a_folder_of_triples_is_not_taken_for_records(tmp_path):
+    with pytest.raises(InputError, match="train.csv looks like triples"):
+        read_triples(folder(tmp_path, train="head,relation,tail / owl,eats,vole"))
+
+
+def test_a_workbook_gives_its_dates_and_leaves_out_its_notes(tmp_path, caplog):
+    rows = [["Our staff"], [], ["Name", "Hired", "Pay"], ["Ina", datetime(2020, 2, 1), 1200.5]]
+    path = workbook(tmp_path / "firm.xlsx", Notes=[["Read me"], ["Pay is monthly."]], Staff=rows)
+    book = openpyxl.load_workbook(path)
+    book["Staff"]["B4"].number_format, book["Staff"]["C4"].number_format = "m/d/yy", '#,##0.00\\ "kr"'
+    book.save(path)
+    assert facts_of(path) == {("Ina", "name", '"Ina"'), ("Ina", "hired", '"2020-02-01"'), ("Ina", "pay", '"1200.5"')}
+    assert 'sheet "Notes" is left out' in caplog.text
+
+
+def test_a_workbook_with_a_sheet_of_triples_is_read_as_triples(tmp_path):
+    facts = [["head", "relation", "tail"], ["owl", "eats", "vole"]]
+    path = workbook(tmp_path / "a.xlsx", Facts=facts, Birds=[["bird", "wings"], ["owl", 2]])
+    assert list(read_triples(path).named()) == [("owl", "eats", "vole")]
+
+
+def test_several_files_with_the_flag_are_one_set_of_tables(tmp_path):
+    tables = folder(tmp_path / "tables", teams="id,name / 1,Reds", players="name,team_id / Ina,1")
+    graph = compile_graph(sorted(tables.iterdir()), tmp_path / "graph", options=TableOptions(records=True))
+    assert graph.source("Ina", "team", "Reds") == "players.csv, row 2"
+
+
+def test_data_frames_and_datasets_are_records(tmp_path):
+    frame = pd.read_csv(saved(tmp_path, STAFF))
+    assert facts_of(frame, records=True) == facts_of(datasets.Dataset.from_pandas(frame), records=True) == FACTS
+    assert facts_of({"staff": frame, "desks": [{"id": 5, "staff_id": 3}]}) > {("desk 5", "staff", "Ina Roe"), *FACTS}
+
+
+def test_lists_and_objects_in_a_record_are_facts_too(tmp_path):
+    rows = [{"name": "Ina", "skills": ["ink", "oil"], "home": {"town": "Saltby"}}, {"name": "Ulf", "age": 7}]
+    (tmp_path / "staff.json").write_text(json.dumps(rows))
+    assert {it for it in facts_of(tmp_path / "staff.json", records=True) if it[1] != "name"} == {
+        ("Ina", "skills", '"ink"'),
+        ("Ina", "skills", '"oil"'),
+        ("Ina", "home town", '"Saltby"'),
+        ("Ulf", "age", '"7"'),
+    }
