@@ -157,15 +157,15 @@ class Kinds:
     @cached_property
     def _stated(self) -> Membership:
         count, words = self._edges.nodes, list(map(word_relation, self._edges.relations))
-        stated_types, has_other_facts = self._values.stated_types, np.zeros(count, bool)
-        is_value = np.zeros(count, bool) if stated_types is None else stated_types > ValueType.TEXT
-        others = set(range(len(words)))
+        others, has_other_facts = set(range(len(words))), np.zeros(count, bool)
 
         def facts(pattern: re.Pattern[str]) -> NDArray[np.int32]:
-            relations = [at for at, it in enumerate(words) if pattern.fullmatch(it)]
+            relations = [
+                at for at, it in enumerate(words) if pattern.fullmatch(it) and self._values.type(at) <= ValueType.TEXT
+            ]
             others.difference_update(relations)
             ends = np.stack([_joined(self._edges[it][end] for it in relations) for end in (0, 1)])
-            return ends[:, (ends[0] != ends[1]) & ~is_value[ends[1]]]
+            return ends[:, ends[0] != ends[1]]
 
         is_a, instances, subclasses, types = map(facts, (_IS_A, _INSTANCE_OF, _SUBCLASS_OF, _TYPE))
         types = types[:, ~np.isin(types[0], _joined([is_a[0], instances[0], *self.labels.values()]))]

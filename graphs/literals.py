@@ -155,7 +155,9 @@ def _dates(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers
         found = known.copy()
         for pattern in patterns:
             if (rest := np.isnan(found)).any():
-                parts = _parts(texts.filter(rest), rf"(?i)^{_WEEKDAY}{pattern}(?:(?:t|,? |,? at ){_CLOCK})?$")
+                parts = _parts(
+                    texts.filter(rest), rf"(?i)^{_WEEKDAY}{pattern}(?:(?:t|,? |,? at ){_CLOCK}|z|[-+]\d\d:\d\d)?$"
+                )
                 found[rest] = _days(parts) * DAY + _seconds(parts)
         return found
 

@@ -38,7 +38,7 @@ def value_literal(number: float, type_: ValueType) -> str:
     """What `rdf:value` gives for a node with this number."""
     text = plain_text(number, type_)
     if type_ == ValueType.NUMBER:
-        return text if text.lstrip("-").isdecimal() else f'"{text}"^^xsd:double'
+        return text  # Turtle and SPARQL take it as an integer, a decimal or a double, as it is spelt.
     return f'"{text}"^^xsd:{"dateTime" if type_ == ValueType.DATE else "time"}'
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tellapart.graphs.definitions import is_acronym
 from tellapart.graphs.editing.joining import counted, without_edges, without_nodes
 from tellapart.graphs.editing.stored import Corrections, Fact
-from tellapart.graphs.reading.collector import Node, is_no_name, spaced
+from tellapart.graphs.reading.collector import Node, by_kind, is_no_name, spaced
 from tellapart.graphs.reading.conceptnet import merged_into
 from tellapart.graphs.triples import Triples
 from tellapart.modeling.names import surface_key
@@ -332,13 +332,13 @@ def _matching(triples: Triples, relation: str, forward: list[int], backward: lis
 
 
 def describe_nodes(triples: Triples, table: Mapping[str, Node], by_id: bool) -> tuple[Triples, set[str]]:
-    """The graph with the table's names, aliases and descriptions, and the ids of the rows that found their node.
+    """The graph with the table's names, aliases, descriptions and kinds, and the ids of the rows that found a node.
 
     A row finds its node by name. With `by_id`, its id may also be the node's id or present name.
     """
     nodes, names, used = _Nodes(triples), list(triples.names), set()
     of_id = {key: [node] for node, key in enumerate(triples.ids or ())}
-    aliases, descriptions = list(triples.aliases), dict(triples.descriptions)
+    aliases, descriptions, described = list(triples.aliases), dict(triples.descriptions), []
     for key, row in sorted(table.items()):
         name = spaced(row.name)
         found = (by_id and (of_id.get(key) or nodes.named(spaced(key.removeprefix("/c/en/"))))) or nodes.named(name)
@@ -349,8 +349,10 @@ def describe_nodes(triples: Triples, table: Mapping[str, Node], by_id: bool) -> 
             names[node] = names[node] if row.name == key else name
             aliases += [(node, triples.names[node]), *((node, spaced(it)) for it in row.aliases if not is_no_name(it))]
             descriptions |= {node: row.description} if row.description else {}
+            described.append((node, row))
+    kinds = {kind: np.union1d(own, triples.kinds.get(kind, own)) for kind, own in by_kind(described).items()}
     aliases = [(node, alias) for node, alias in aliases if alias != names[node]]
-    return replace(triples, names=names, aliases=aliases, descriptions=descriptions), used
+    return replace(triples, names=names, aliases=aliases, descriptions=descriptions, kinds=triples.kinds | kinds), used
 
 
 class _Nodes:

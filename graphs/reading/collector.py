@@ -3,12 +3,16 @@
 import math
 import re
 from array import array
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tellapart.graphs.literals import ValueType, read_typed
 from tellapart.graphs.triples import Rows, Triples
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import MAX_RELATIONS, check_graph_size
@@ -20,11 +24,14 @@ _LARGEST_WEIGHT = float(np.finfo(np.float32).max)
 
 
 class Node(NamedTuple):
-    """What is known of a node that edges call by its id."""
+    """What is known of a node that edges call by its id. A value's `number` is text that `read_typed` reads."""
 
     name: str
     aliases: tuple[str, ...] = ()
     description: str = ""
+    kinds: tuple[str, ...] = ()
+    type: ValueType = ValueType.THING
+    number: str = ""
 
 
 class EdgeCollector:
@@ -82,7 +89,10 @@ class EdgeCollector:
         nodes = {**(self.nodes or {}), **(table or {})}
         known = {key: nodes.get(key) or Node(key) for key in sorted(self.ends.keys() | nodes.keys())}
         position_of = {key: position for position, key in enumerate(known)}
-        triples = self._renumbered([spaced(node.name) for node in known.values()], [*map(position_of.get, self.ends)])
+        spelt = [node.name if node.type else spaced(node.name) for node in known.values()]
+        triples = self._renumbered(spelt, [*map(position_of.get, self.ends)])
+        triples.kinds = by_kind(enumerate(known.values()))
+        triples.value_types, triples.values = _typed(list(known.values()))
         for position, node in enumerate(known.values()):
             triples.aliases += [(position, spaced(it)) for it in node.aliases if it != node.name and not is_no_name(it)]
             if node.description:
@@ -141,6 +151,24 @@ class EdgeCollector:
                 "or leave weights out with --columns weight=."
             )
         return weight
+
+
+def by_kind(nodes: Iterable[tuple[int, Node]]) -> dict[str, NDArray[np.int32]]:
+    members = defaultdict(list)
+    for position, node in nodes:
+        for kind in filterfalse(is_no_name, node.kinds):
+            members[spaced(kind)].append(position)
+    return {kind: np.array(positions, np.int32) for kind, positions in members.items()}
+
+
+def _typed(nodes: list[Node]) -> tuple[NDArray[np.uint8], NDArray[np.float64]] | tuple[None, None]:
+    """A node whose text is not of its type, such as a date before year 1, gets none."""
+    types, numbers = np.array([node.type for node in nodes], np.uint8), np.full(len(nodes), np.nan)
+    for type_ in (ValueType.NUMBER, ValueType.DATE, ValueType.TIME):
+        own = np.flatnonzero(types == type_)
+        numbers[own] = read_typed([nodes[at].number for at in own.data], type_)
+        types[own[~np.isfinite(numbers[own])]] = ValueType.THING
+    return (types, np.where(types, numbers, np.nan)) if types.any() else (None, None)
 
 
 def is_no_name(text: str) -> bool:

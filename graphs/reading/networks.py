@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.reading.collector import DEFAULT_RELATION, ID_LIKE, EdgeCollector, Node
 from tellapart.graphs.reading.edge_tables import CITATION, DIRECTIONS, EDGE_COLUMNS
-from tellapart.graphs.reading.node_tables import NODE_COLUMNS, are_kinds, split_aliases
+from tellapart.graphs.reading.node_tables import KIND_COLUMNS, NODE_COLUMNS, are_kinds, split_aliases, split_kinds
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.cells import cell_text, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema, header_key
@@ -28,7 +29,9 @@ _USUAL = {
     "name": [NODE_COLUMNS["name"][0], "label", *NODE_COLUMNS["name"][1:], "entityid|id"],
     "aliases": NODE_COLUMNS["aliases"],
     "description": NODE_COLUMNS["description"],
+    "kind": KIND_COLUMNS,
 }
+_VALUE_TYPES = {it.name.lower(): it for it in ValueType}  # The attribute `value_type` names the one with the value.
 _NEVER_A_RELATION = re.compile(
     f"(edge)?id|weight|value|size|width|strength|colou?r|sourceid|filepath|textunitids|{CITATION}"
 )
@@ -135,14 +138,20 @@ def _nodes(network: Network, attributes: "_Attributes", collector: EdgeCollector
         naming = fields
         if not ID_LIKE.fullmatch(key) and "name" not in attributes.given:
             wanted = ("name",) if labels_are_kinds else ("name", "label")
-            naming = {name: value for name, value in fields.items() if header_key(str(name)) in wanted}
+            naming = {it: value for it, value in fields.items() if header_key(str(it)) in wanted}
+        name, label = cell_text(attributes.first("name", naming), place) or key, fields.get("label")
+        is_kind = labels_are_kinds and label != name and "kind" not in attributes.given
+        type_ = _VALUE_TYPES.get(str(fields.get("value_type")), ValueType.THING)
         nodes[key] = Node(
-            cell_text(attributes.first("name", naming), place) or key,
+            name,
             split_aliases(attributes.first("aliases", fields), place),
             cell_text(attributes.first("description", fields), place),
+            split_kinds(attributes.first("kind", fields) or (label if is_kind else None)),
+            type_,
+            str(fields.get(type_.name.lower(), "")),
         )
     nodes |= {key: Node(key) for key in collector.ends if key not in nodes}
-    nameless = [key for key, node in nodes.items() if node.name == key and _NUMBER.fullmatch(key)]
+    nameless = [key for key, node in nodes.items() if node.name == key and not node.type and _NUMBER.fullmatch(key)]
     if nameless and 2 * len(nameless) <= len(nodes):  # Where most names are ids, another warning says so.
         examples = listed(nameless)
         logger.warning(f"{network.name}: some nodes have only a number for a name, such as {examples}. Name them.")
@@ -243,8 +252,9 @@ def _from_neo4j(name: str, items: list[Fields]) -> Network:
             raise InputError(f'{name}, item {number}: its "type" is not "node" or "relationship". Export it again.')
         ends = [item] if item["type"] == "node" else [_object(item.get("start")), _object(item.get("end"))]
         for end in ends:
-            if "id" in end and not nodes.get(str(end["id"])):
-                nodes[str(end["id"])] = _object(end.get("properties"))
+            if "id" in end:
+                labels = {"labels": end["labels"]} if end.get("labels") else {}
+                nodes[str(end["id"])] = {**_object(end.get("properties")), **labels, **nodes.get(str(end["id"]), {})}
         if item["type"] == "relationship":
             fields = {**_object(item.get("properties")), OWN_TYPE: item.get("label")}
             edges.append(Edge(ends[0].get("id"), ends[1].get("id"), fields))

@@ -1,8 +1,10 @@
-"""The second table of a graph whose edges join ids: each id's name, aliases and description."""
+"""The second table of a graph whose edges join ids: each id's name, aliases, description and kinds."""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ NODE_COLUMNS = {
     "aliases": ["alias(es)?|synonyms?|altlabels?|(alt|alternative|other)names?|aka|alsoknownas"],
     "description": ["description|desc", "definition", "summary|comment|gloss"],
 }
+KIND_COLUMNS = ["neo4jlabel", "neo4jtype", "labelv", "labels", "kind", "nodetype", "entitytype", "type"]
 _NEO4J_FIELD = re.compile(
     r"(?P<name>.*?):(?:(?P<role>ID|START_ID|END_ID|TYPE|LABEL|IGNORE)|string|int|long|float|double|bool(?:ean)?)"
     r"(?:\[\])?(?:\(.*\))?(?:\[\])?(?:\{.*\})?",
@@ -39,8 +42,15 @@ def read_nodes(path: Path, options: TableOptions) -> dict[str, Node]:
     # A row number or a sheet is said of the table of edges.
     options = replace(options, header_row=None, sheet=None)
     # One kind of node may have a name, and another a title.
-    schema = Schema(NODE_COLUMNS | {"title": ["title"]}, options.columns, graph_header_key, KNOWN_NODES)
+    roles = NODE_COLUMNS | {"title": ["title"], "kind": KIND_COLUMNS}
+    schema = Schema(roles, options.columns, graph_header_key, KNOWN_NODES)
     table = open_table(path, schema, options)
+    # Neo4j allows several columns of labels.
+    if len(labels := schema.positions(table.first, table.name).get("kind", [])) > 1:
+        columns = {f"kind {at}": str(at + 1) for at in labels}
+        schema = replace(
+            schema, usual=roles | dict.fromkeys(columns, ()), given={**schema.given, "kind": "", **columns}
+        )
     nodes: dict[str, Node] = {}
     for record in records_by_role(table, schema, required=()):
         # A table of names and descriptions serves edges that are written by name.
@@ -52,10 +62,12 @@ def read_nodes(path: Path, options: TableOptions) -> dict[str, Node]:
             )
         aliases = split_aliases(record.values.get("aliases"), record.place)
         name = record.text("name") or (record.text("title") if ID_LIKE.fullmatch(key) else "")
-        node = Node(name or key, aliases, record.text("description"))
+        kinds = tuple(it for role, cell in record.values.items() if role.startswith("kind") for it in split_kinds(cell))
+        node = Node(name or key, aliases, record.text("description"), kinds)
         if "id" not in record.values and (same := nodes.get(key)):  # Two rows about one name add up.
             descriptions = " ".join(dict.fromkeys(filter(None, sorted([same.description, node.description]))))
-            node = nodes[key] = Node(key, tuple(sorted({*same.aliases, *aliases})), descriptions)
+            kinds = tuple(sorted({*same.kinds, *kinds}))
+            node = nodes[key] = Node(key, tuple(sorted({*same.aliases, *aliases})), descriptions, kinds)
         if nodes.setdefault(key, node) != node:
             raise InputError(
                 f"{record.place}: the id {excerpt(key)} is already that of {excerpt(nodes[key].name)}. "
@@ -64,13 +76,25 @@ def read_nodes(path: Path, options: TableOptions) -> dict[str, Node]:
     naming = [] if "name" in options.columns else schema.positions(table.first, table.name).get("name", [])
     is_label = naming and schema.key(table.first.header[naming[0]]) == "label"
     if is_label and are_kinds([it.name for it in nodes.values()]):
-        return {key: node if ID_LIKE.fullmatch(key) else node._replace(name=key) for key, node in nodes.items()}
+        return {
+            key: node if ID_LIKE.fullmatch(key) or key == node.name else node._replace(name=key, kinds=(node.name,))
+            for key, node in nodes.items()
+        }
     return nodes
 
 
 def are_kinds(labels: Sequence[str]) -> bool:
     """Labels that most nodes share with others say what a node is, and not what it is called."""
     return 2 * len(set(labels)) <= len(labels)
+
+
+def split_kinds(cell: Any) -> tuple[str, ...]:
+    """As aliases are divided, or as in Neo4j's `:Person:Actor`. A cell that holds no words gives none."""
+    if isinstance(cell, str) and cell.startswith(":"):
+        cell = cell.split(":")
+    with suppress(InputError):
+        return () if isinstance(cell, Number) else split_aliases(cell, "")
+    return ()
 
 
 def split_aliases(cell: Any, place: str) -> tuple[str, ...]:

@@ -44,6 +44,7 @@ EXPORTED_HEADER = ("head", "relation", "tail", "weight", "source")
 # Where nodes share a name, these columns number all but the first of them.
 EXPORTED_NAMESAKES = {"head": "head_number", "tail": "tail_number"}
 OWN_IRI = "urn:tellapart:"
+DERIVED = f"{OWN_IRI}derived"  # In Turtle, it marks a kind that follows from the facts, and so is not read back.
 EXPORTED_STARTS = (",".join(EXPORTED_HEADER).encode(), f"@prefix node: <{OWN_IRI}".encode())
 EXPORTED = KnownTable(
     "tellapart export",

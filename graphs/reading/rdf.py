@@ -13,10 +13,12 @@ from xml.sax import InputSource, SAXParseException
 
 import rdflib
 import regex
-from rdflib import OWL, RDF, RDFS, SKOS, BNode, Graph, Literal, Namespace, URIRef
+from rdflib import OWL, RDF, RDFS, SKOS, XSD, BNode, Graph, Literal, Namespace, URIRef
 from rdflib.plugins.parsers.rdfxml import RDFXMLHandler, create_parser
 
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector, Node, spaced
+from tellapart.graphs.reading.published import DERIVED, OWN_IRI
 from tellapart.graphs.reading.wikibase import Statement, wikibase_facts
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
@@ -47,6 +49,18 @@ _HUMP = regex.compile(r"(?<=\p{Ll}{2})(?=\p{Lu})|(?<=\p{Lu}{2})(?=\p{Lu}\p{Ll}{2
 # Relative IRIs would otherwise resolve against the working folder.
 _BASE = "http://localhost/"
 
+_OWN_KIND = f"{OWN_IRI}kind:"
+_WHOLE = "integer int long short byte nonNegativeInteger positiveInteger nonPositiveInteger negativeInteger gYear"
+_VALUE_TYPES: dict[Any, ValueType] = {
+    URIRef(f"{XSD}{name}"): type_
+    for type_, names in {
+        ValueType.NUMBER: f"decimal double float {_WHOLE} unsignedInt unsignedLong unsignedShort unsignedByte",
+        ValueType.DATE: "date dateTime dateTimeStamp gYearMonth",
+        ValueType.TIME: "time",
+    }.items()
+    for name in names.split()
+}
+
 Texts = dict[str, list[Any]]
 
 _NOT_THINGS = [OWL.Ontology, OWL.Axiom, OWL.AllDisjointClasses, OWL.AllDifferent, RDF.Property, RDFS.Datatype]
@@ -59,9 +73,13 @@ _AT_LEAST = (OWL.qualifiedCardinality, OWL.minQualifiedCardinality)
 def read_rdf(contents: Contents, is_xml: bool) -> Triples:
     statements = _parse_xml(contents) if is_xml else _parse(contents)
     texts, edges = _texts_and_edges(statements)
+    edges, kinds, literals = _exported_kinds_and_values(edges, texts)
 
     def node(term: Any) -> Node:
-        return _node(term, texts.get(term, {}), contents.name)
+        found = _node(term, texts.get(term, {}), contents.name)._replace(kinds=tuple(kinds.get(term, ())))
+        literal = literals.get(term, term)
+        type_ = _VALUE_TYPES.get(getattr(literal, "datatype", None), ValueType.TEXT if term in literals else None)
+        return found._replace(type=type_, number=str(literal).strip()) if type_ else found
 
     edges, hidden = wikibase_facts(edges, lambda term: node(term).name)
     if any((None, RDF.type, kind) in statements for kind in (OWL.Ontology, OWL.Class, OWL.Restriction)):
@@ -76,8 +94,26 @@ def read_rdf(contents: Contents, is_xml: bool) -> Triples:
     keyed_edges = sorted((keys[subject], relation_names[predicate], keys[value]) for subject, predicate, value in edges)
     for number, edge in enumerate(keyed_edges, 1):
         collector.add(number, *edge)
-    collector.nodes = {keys[term]: it for term, it in nodes.items()}
+    # Literals of one text are one node, which has a type if any of them has.
+    collector.nodes = {keys[term]: it for term, it in sorted(nodes.items(), key=lambda item: item[1].type)}
     return collector.triples()
+
+
+def _exported_kinds_and_values(
+    edges: list[Statement], texts: dict[Any, Texts]
+) -> tuple[list[Statement], dict[Any, list[str]], dict[Any, Any]]:
+    """The facts, and each node's labels and value, where `tellapart export` wrote them. Its kinds leave `texts`."""
+    names = {term: texts.pop(term)[f"{RDFS}label"] for term in list(texts) if term.startswith(_OWN_KIND)}
+    derived = {subject for subject, predicate, _ in edges if str(predicate) == DERIVED}
+    facts, kinds, literals = [], defaultdict(list), {}
+    for subject, predicate, value in edges:
+        if predicate == RDF.type and value in names:
+            kinds[subject] += () if value in derived else map(str, names[value])
+        elif predicate == RDF.value and subject.startswith(OWN_IRI) and isinstance(value, Literal):
+            literals[subject] = value
+        elif subject not in names:
+            facts.append((subject, predicate, value))
+    return facts, kinds, literals
 
 
 def _texts_and_edges(statements: Any) -> tuple[dict[Any, Texts], list[Statement]]:

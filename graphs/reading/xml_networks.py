@@ -70,7 +70,7 @@ class _Reader:
     def _fields(self, kind: str, element: Element) -> dict[str, Any]:
         """An attribute that the file did not declare goes by its id."""
         names, fields = self._names[kind], dict[str, Any](self._defaults[kind])
-        for name in ("label", "kind", "weight"):
+        for name in ("label", "labels", "kind", "weight"):
             if name in element.attrib:
                 fields[name] = element.get(name)
         for child in element:

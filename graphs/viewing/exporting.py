@@ -9,18 +9,19 @@ from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
 from typing import TextIO
-from urllib.parse import quote
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from tellapart.graphs.annotations import shown
+from tellapart.graphs.annotations import shown, with_row
 from tellapart.graphs.editing.stored import stored_triples
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.literals import ValueType, plain_text
 from tellapart.graphs.opening import GraphLike, open_graph
+from tellapart.graphs.rdf_terms import PREFIXES, kind_term, named_node_term, relation_term, value_literal
 from tellapart.graphs.reading.collector import Node
 from tellapart.graphs.reading.node_tables import split_aliases
-from tellapart.graphs.reading.published import EXPORTED_HEADER, EXPORTED_NAMESAKES
+from tellapart.graphs.reading.published import DERIVED, EXPORTED_HEADER, EXPORTED_NAMESAKES
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError, printable
 from tellapart.storage.outputs import check_output, replacing_file
@@ -32,14 +33,9 @@ logger = logging.getLogger(__name__)
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _GRAPHML_KEYS = {
-    "node": {"name": "string", "aliases": "string", "description": "string"},
+    "node": dict.fromkeys(("name", "aliases", "description", "kind", "value_type", "date", "time"), "string")
+    | {"number": "double"},
     "edge": {"relation": "string", "weight": "double", "citation": "string", "wording": "string"},
-}
-_TURTLE_PREFIXES = {
-    "node": "urn:tellapart:node:",
-    "relation": "urn:tellapart:relation:",
-    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
-    "skos": "http://www.w3.org/2004/02/skos/core#",
 }
 
 LeftOut = dict[str, object]  # What a format has no place for, and whether the graph has any of it.
@@ -61,7 +57,7 @@ def export_graph(graph: GraphLike, out: str | Path, options: TableOptions | None
     opened = open_graph(graph, options, for_questions=False)
     triples = stored_triples(opened)
     with replacing_file(out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        left_out = write(file, triples, _nodes(opened, triples))
+        left_out = write(file, opened, triples)
     logger.info(f"Wrote {out}: {len(triples.heads):,} facts.")
     if lost := [part for part, is_there in left_out.items() if is_there]:
         logger.warning(f"{out} has no place for the graph's {', '.join(lost)}. A .graphml file keeps them.")
@@ -72,43 +68,49 @@ def export_graph(graph: GraphLike, out: str | Path, options: TableOptions | None
 
 
 def _nodes(graph: KnowledgeGraph, triples: Triples) -> Iterator[Node]:
-    aliases = defaultdict(list)
+    aliases, kinds = defaultdict(list), defaultdict(list)
+    for kind, members in triples.kinds.items():
+        for node in members.tolist():
+            kinds[node].append(kind)
     for node, alias in triples.aliases:
         aliases[node].append(alias)
     for node, name in enumerate(triples.names):
-        yield Node(name, tuple(aliases.get(node, ())), graph._definition(node))
+        yield Node(name, tuple(aliases.get(node, ())), graph._definition(node), tuple(kinds.get(node, ())))
 
 
-def _edges(triples: Triples) -> Iterator[tuple[int, int, int, float, int, str]]:
-    """Head, relation, tail, weight, citation and sentence. Texts go by number, so that each is escaped only once."""
+def _edges(triples: Triples) -> Iterator[tuple[int, int, int, float, str, str]]:
+    """Head, relation, tail, weight, citation and sentence. Names go by number, so that each is escaped only once."""
     # By way of text, since 0.1 in single precision is 0.10000000149 in double.
     weights = {float(weight): float(str(weight)) for weight in set(triples.weights)}
-    cited = [0] * len(triples.heads) if triples.cited is None else triples.cited.data
+    citations, zeros = [shown([it]) for it in triples.citations], np.zeros_like(triples.heads)
+    cited, rows = ((zeros if it is None else it).data for it in (triples.cited, triples.cited_rows))
     columns = zip(triples.heads.data, triples.relations.data, triples.tails.data, triples.weights.data, strict=True)
     for edge, (head, relation, tail, weight) in enumerate(columns):
-        yield head, relation, tail, weights[weight], cited[edge], triples.sentences.get(edge, "")
+        citation = with_row(citations[cited[edge]], rows[edge])
+        yield head, relation, tail, weights[weight], citation, triples.sentences.get(edge, "")
 
 
-def _write_csv(file: TextIO, triples: Triples, nodes: Iterator[Node]) -> LeftOut:
+def _write_csv(file: TextIO, graph: KnowledgeGraph, triples: Triples) -> LeftOut:
     names, relations = (list(map(with_guard, it)) for it in (triples.names, triples.relation_names))
-    citations = [with_guard(shown([it])) for it in triples.citations]
-    numbers, seen = [], Counter[str]()
-    for name in triples.names:
-        seen[name] += 1
-        numbers.append(seen[name] if seen[name] > 1 else "")
+    numbers = [earlier + 1 if earlier else "" for earlier in _earlier_namesakes(triples.names)]
     is_used = [True] * len(EXPORTED_HEADER) + [bool(triples.sentences)] + [any(numbers)] * 2
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(compress([*EXPORTED_HEADER, "wording", *EXPORTED_NAMESAKES.values()], is_used))
     for head, relation, tail, weight, cited, sentence in _edges(triples):
-        fact = (names[head], relations[relation], names[tail], weight, citations[cited], with_guard(sentence))
+        fact = (names[head], relations[relation], names[tail], weight, with_guard(cited), with_guard(sentence))
         writer.writerow(compress((*fact, numbers[head], numbers[tail]), is_used))
     has_facts = np.zeros(len(names), bool)
     has_facts[triples.heads] = has_facts[triples.tails] = True
-    has_definitions = any(node.description for node in nodes)
-    return {"aliases": triples.aliases, "definitions": has_definitions, "nodes without facts": not has_facts.all()}
+    return {
+        "aliases": triples.aliases,
+        "definitions": any(node.description for node in _nodes(graph, triples)),
+        "kinds": triples.kinds,
+        "types of values": triples.value_types is not None,
+        "nodes without facts": not has_facts.all(),
+    }
 
 
-def _write_graphml(file: TextIO, triples: Triples, nodes: Iterator[Node]) -> LeftOut:
+def _write_graphml(file: TextIO, graph: KnowledgeGraph, triples: Triples) -> LeftOut:
     """Line by line, since networkx would first build the whole graph in memory, and then the whole document."""
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
     for owner, keys in _GRAPHML_KEYS.items():
@@ -116,13 +118,18 @@ def _write_graphml(file: TextIO, triples: Triples, nodes: Iterator[Node]) -> Lef
             file.write(f'<key id="{key}" for="{owner}" attr.name="{key}" attr.type="{kind}"/>\n')
     file.write('<graph edgedefault="directed">\n')
     ids = list(map(quoteattr, _ids(triples.names)))
-    for key, node in zip(ids, nodes, strict=True):
-        data = _data("name", node.name) + _data("aliases", _alias_cell(node.aliases))
-        file.write(f"<node id={key}>{data}{_data('description', node.description)}</node>\n")
+    types, numbers = map(ValueType, graph.values.types.data), graph.values.numbers.data
+    for key, node, type_, number in zip(ids, _nodes(graph, triples), types, numbers, strict=True):
+        data = _data("name", node.name) + _data("aliases", _list_cell(node.aliases))
+        data += _data("description", node.description) + _data("kind", _list_cell(node.kinds))
+        if type_:
+            data += _data("value_type", word := type_.name.lower())
+            data += "" if type_ == ValueType.TEXT else _data(word, plain_text(number, type_))
+        file.write(f"<node id={key}>{data}</node>\n")
     relations = [_data("relation", it) for it in triples.relation_names]
-    citations = [_data("citation", shown([it])) for it in triples.citations]
     for head, relation, tail, weight, cited, sentence in _edges(triples):
-        data = f'{relations[relation]}<data key="weight">{weight}</data>{citations[cited]}{_data("wording", sentence)}'
+        data = f'{relations[relation]}<data key="weight">{weight}</data>'
+        data += _data("citation", cited) + _data("wording", sentence)
         file.write(f"<edge source={ids[head]} target={ids[tail]}>{data}</edge>\n")
     file.write("</graph>\n</graphml>\n")
     return {}
@@ -137,38 +144,52 @@ def _data(key: str, text: str) -> str:
     return text and f'<data key="{key}">{escape(text)}</data>'
 
 
-def _alias_cell(aliases: tuple[str, ...]) -> str:
-    """Plain text, or a JSON list where that would be read as other aliases."""
-    plain = "; ".join(aliases)
-    is_clear = not plain.startswith(tuple("[{(")) and set(split_aliases(plain, "An alias")) == set(aliases)
-    return plain if is_clear else json.dumps(aliases, ensure_ascii=False)
+def _list_cell(texts: tuple[str, ...]) -> str:
+    """Plain text, or a JSON list where that would be read as other texts."""
+    plain = "; ".join(texts)
+    is_clear = not plain or (plain[0] not in "[{(:" and set(split_aliases(plain, "An alias")) == set(texts))
+    return plain if is_clear else json.dumps(texts, ensure_ascii=False)
 
 
-def _write_turtle(file: TextIO, triples: Triples, nodes: Iterator[Node]) -> LeftOut:
-    file.writelines(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in _TURTLE_PREFIXES.items())
-    relations = [f"relation:{_local_name(key)}" for key in _ids(triples.relation_names)]
-    ids = [f"node:{_local_name(key)}" for key in _ids(triples.names)]
+def _write_turtle(file: TextIO, graph: KnowledgeGraph, triples: Triples) -> LeftOut:
+    """It also has the kinds and values that follow from the facts, which SPARQL could not work out."""
+    file.writelines(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in PREFIXES.items())
+    relations, kinds = [*map(relation_term, triples.relation_names)], [*map(kind_term, graph.kinds.names)]
+    ids = list(map(named_node_term, triples.names, _earlier_namesakes(triples.names)))
     file.write("\n")
     for relation, name in zip(relations, triples.relation_names, strict=True):
         file.write(f"{relation} rdfs:label {_literal(name)} .\n")
+    for kind, name in zip(kinds, graph.kinds.names, strict=True):
+        file.write(f"{kind} rdfs:label {_literal(name)}{f' ; <{DERIVED}> true' * (name not in triples.kinds)} .\n")
+    _, direct, narrower = graph.kinds.membership
+    file.writelines(f"{kinds[it]} rdfs:subClassOf {kinds[wider]} .\n" for wider, it in zip(*narrower, strict=True))
     file.write("\n")
-    for iri, node in zip(ids, nodes, strict=True):
+    types, numbers = graph.values.types.data, graph.values.numbers.data
+    for iri, node, type_, number in zip(ids, _nodes(graph, triples), types, numbers, strict=True):
         aliases = (("skos:altLabel", it) for it in node.aliases)
         texts = [("rdfs:label", node.name), *aliases, ("skos:definition", node.description)]
-        file.write(f"{iri} {' ; '.join(f'{key} {_literal(text)}' for key, text in texts if text)} .\n")
+        parts = [f"{key} {_literal(text)}" for key, text in texts if text]
+        if type_:
+            value = _literal(node.name) if type_ == ValueType.TEXT else value_literal(number, ValueType(type_))
+            parts.append(f"rdf:value {value}")
+        file.write(f"{iri} {' ; '.join(parts)} .\n")
     file.write("\n")
-    file.writelines(f"{ids[head]} {relations[it]} {ids[tail]} .\n" for head, it, tail, _, _, _ in _edges(triples))
-    has_weights = (triples.weights != 1).any()
-    return {"weights": has_weights, "sources": len(triples.citations) > 1, "sentences": triples.sentences}
+    file.writelines(f"{ids[node]} a {kinds[kind]} .\n" for node, kind in zip(*direct, strict=True))
+    file.write("\n")
+    file.writelines(f"{ids[head]} {relations[it]} {ids[tail]} .\n" for head, it, tail, *_ in _edges(triples))
+    has_sources = len(triples.citations) > 1 or triples.cited_rows is not None
+    return {"weights": (triples.weights != 1).any(), "sources": has_sources, "sentences": triples.sentences}
+
+
+def _earlier_namesakes(names: list[str]) -> Iterator[int]:
+    seen = Counter[str]()
+    for name in names:
+        yield seen[name]
+        seen[name] += 1
 
 
 def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)  # Turtle has every escape that JSON writes.
-
-
-def _local_name(key: str) -> str:
-    escaped = re.sub(r"[_.~-]", lambda match: f"%{ord(match[0]):02X}", quote(key, safe=" "))
-    return escaped.replace(" ", "_")
 
 
 def _ids(names: list[str]) -> list[str]:

@@ -65,7 +65,8 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
         facts, own = opened.facts(node), [alias for owner, alias in aliases if owner == node]
         sentences = [opened.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
         type_ = ValueType(opened.values.types[node])
-        kinds = opened.kinds.stated_names(node) or [type_.name.lower()] * (type_ != ValueType.THING)
+        is_value = type_ != ValueType.THING and bool((opened.walker.around(node).steps % 2).all())
+        kinds = opened.kinds.stated_names(node) or [type_.name.lower()] * is_value
         entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences, kinds))
     return entries
 

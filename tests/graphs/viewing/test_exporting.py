@@ -1,14 +1,17 @@
 import csv
 import random
+from datetime import datetime
 
 import networkx as nx
 import pytest
 import rdflib
 
 from support.files import aliases_of, descriptions_of, edges_of, facts_of, save
+from support.kinds import kinds_of, shop, values_of
 from support.running import run_cli
 from tellapart import InputError, compile_graph, export_graph
 from tellapart.graphs.editing.stored import stored_triples
+from tellapart.graphs.rdf_terms import IS_OF_KIND, PREFIXES, node_term
 
 AWKWARD = [
     *("=SUM(A1:A9)", "'=1+1", "''@x", "+5", "-", "@home", "'tis", "007", "1e5", "NA", "None", "true", "head", "tail"),
@@ -25,6 +28,7 @@ def awkward_graph(seed):
     for node in range(40):
         aliases, description = chance.sample(AWKWARD, chance.randrange(3)), chance.choice(["", *AWKWARD])
         graph.add_node(node, name=chance.choice(AWKWARD), aliases=aliases, description=description)
+        graph.nodes[node]["kind"] = chance.sample([":a", *AWKWARD], chance.randrange(3))
     for _ in range(50):
         fields = {"relation": chance.choice(AWKWARD), "weight": chance.choice([1, 0.1, -2.5, 1e-7, 3e12])}
         fields |= {key: chance.choice(AWKWARD) for key in ("citation", "wording") if chance.random() < 0.3}
@@ -47,10 +51,40 @@ def test_an_exported_graph_compiles_to_the_same_facts(tmp_path, seed, suffix):
     assert facts_of(again).keys() == facts.keys() and len(facts) > 40
     if suffix != "csv":
         assert sorted(after.names) == sorted(before.names) and aliases_of(after) == aliases_of(before)
+        assert kinds_of(again) == kinds_of(first) and again.kinds.labels.keys() == first.kinds.labels.keys() != set()
         assert sorted(after.descriptions.values()) == sorted(before.descriptions.values())
     if suffix != "ttl":
         assert weights_and_sentences(again) == weights_and_sentences(first)
         assert all(source in facts_of(again)[fact] for fact, source in facts.items() if source and "; " not in source)
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "ttl"])
+def test_kinds_and_values_read_back(tmp_path, suffix):
+    facts = [("Ann", "is a", "clerk"), ("clerk", "is a", "worker"), ("Ann", "starts", "9:30 pm")]
+    facts += [("Ann", "born", "1 May 1970"), ("Ann", "owes", "-0.00001"), ("Ann", "saved", "1e21")]
+    first = compile_graph([compile_graph(shop(), tmp_path / "shop"), facts], tmp_path / "first")
+    again = compile_graph(export_graph(first, tmp_path / f"out.{suffix}"), tmp_path / "again")
+    assert facts_of(again).keys() == facts_of(first).keys() and sorted(again.names) == sorted(first.names)
+    assert values_of(again) == values_of(first) and kinds_of(again) == kinds_of(first)
+    assert [*again.kinds.labels] == ["item", "shelf"] and values_of(again)["code"] == ("TEXT", {"007": None})
+    assert suffix == "ttl" or again.source("pen", "stock", "2") == "shop, item, row 2"
+
+
+def test_other_tools_read_kinds_and_typed_values(tmp_path):
+    facts = [("Ann", "is a", "clerk"), ("clerk", "is a", "worker"), ("Ann", "born", "1 May 1970")]
+    graph = compile_graph([compile_graph(shop(), tmp_path / "shop"), facts], tmp_path / "graph")
+    turtle = rdflib.Graph().parse(export_graph(graph, tmp_path / "g.ttl"))
+
+    def found(pattern):
+        return [row[0].toPython() for row in turtle.query(f"SELECT ?x WHERE {{ {pattern} }}", initNs=PREFIXES)]
+
+    assert found("?it a kind:item ; relation:price/rdf:value ?n ; rdfs:label ?x FILTER(?n > 1000)") == ["ink"]
+    assert found(f"?it {IS_OF_KIND} kind:worker ; relation:born/rdf:value ?x") == [datetime(1970, 5, 1)]
+    for node in graph.nodes("2"):
+        assert found(f"{node_term(graph, node)} rdf:value ?x") == [2] * bool(graph.values.types[node])
+    nodes = nx.read_graphml(export_graph(graph, tmp_path / "g.graphml")).nodes
+    assert (nodes["pen"]["kind"], nodes["$1,200"]["number"]) == ("item", 1200.0)
+    assert nodes["1 May 1970"]["date"] == "1970-05-01T00:00:00"
 
 
 def test_two_nodes_of_one_name_stay_apart_in_a_csv_file(tmp_path):
@@ -86,7 +120,8 @@ def test_other_tools_read_the_names_aliases_and_definitions(tmp_path, capsys):
     assert network.edges["fish", "big river"] == {"relation": "lives in", "weight": 1.0, "citation": "edges.csv"}
     turtle = rdflib.Graph().parse(tmp_path / "g.ttl")
     fish = turtle.value(None, rdflib.RDFS.label, rdflib.Literal("fish"))
-    assert set(map(str, turtle.objects(fish))) == {"fish", "pike", "trout", "It swims.", "urn:tellapart:node:big_river"}
+    said = {str(value) for predicate, value in turtle.predicate_objects(fish) if predicate != rdflib.RDF.type}
+    assert said == {"fish", "pike", "trout", "It swims.", "urn:tellapart:node:big_river"}
     assert descriptions_of(stored_triples(compile_graph(tmp_path / "g.ttl", tmp_path / "again"))) == {
         "fish": "It swims."
     }

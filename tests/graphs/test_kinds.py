@@ -1,0 +1,133 @@
+import networkx as nx
+import pytest
+
+from support.files import FILES, facts_of, save
+from support.kinds import kinds_of, shop, values_of
+from support.running import run_cli
+from tellapart import compile_graph
+
+
+def compiled(tmp_path, source, **flags):
+    return compile_graph(source, tmp_path / "graph", **flags)
+
+
+@pytest.mark.parametrize("relation", ["is a", "IsA", "rdf:type", "INSTANCE_OF", "type", "has type"])
+def test_a_fact_states_a_kind(tmp_path, relation):
+    graph = compiled(tmp_path, [("Rex", relation, "dog"), ("Rex", "blood type", "A"), ("Tom", "chases", "Rex")])
+    assert kinds_of(graph) == {"dog": ["Rex"]}
+
+
+def test_type_is_a_mere_property_of_a_node_that_has_a_kind_or_if_it_is_a_number(tmp_path):
+    facts = [("case 1", "is a", "case"), ("case 1", "type", "theft"), ("Rex", "type", "dog"), ("Tom", "kind", "2")]
+    assert kinds_of(compiled(tmp_path, facts)) == {"case": ["case 1"], "dog": ["Rex"]}
+
+
+def test_members_of_subclasses_count_and_a_bare_subclass_does_not(tmp_path):
+    facts = [("Ann", "is a", "manager"), ("manager", "is a", "employee"), ("intern", "subClassOf", "employee")]
+    facts += [("flu", "is a", "infection"), ("infection", "is a", "disease"), ("infection", "causes", "fever")]
+    facts += [("Rex", "instance of", "dog"), ("dog", "instance of", "species")]
+    facts += [("egg", "is a", "hen"), ("hen", "is a", "egg"), ("Dot", "is a", "hen")]
+    kinds = kinds_of(compiled(tmp_path, facts))
+    assert [kinds[it] for it in ("employee", "disease", "species", "egg")] == [
+        ["Ann"],
+        ["flu", "infection"],
+        ["dog"],
+        ["Dot"],
+    ]
+
+
+FILMS = [
+    *((f"film {it}", "directed by", f"maker {it}") for it in range(5)),
+    *((f"film {it}", "written by", f"maker {it + 2}") for it in range(1, 5)),
+    *((f"film {it}", "has genre", genre) for it, genre in enumerate(["War", "Drama", "Epic", "Noir"], 2)),
+    ("War", "released in", "1999"),
+    ("film 0", "released in", "2001"),
+    ("maker 1", "knows", "maker 2"),
+    ("maker 2", "knows", "maker 1"),
+]
+
+
+def test_nodes_with_the_same_relations_are_of_one_kind(tmp_path):
+    graph = compiled(tmp_path, FILMS)
+    assert kinds_of(graph) == {} and kinds_of(graph, stated=False) == {
+        "head of directed by": ["War", *(f"film {it}" for it in range(6))],
+        "tail of directed by": [f"maker {it}" for it in range(7)],
+        "tail of has genre": ["Drama", "Epic", "Noir", "War"],
+    }
+    war, year = graph.nodes("War")[0], graph.nodes("1999")[0]
+    assert (graph.kinds.of(war), graph.kinds.of(year), graph.kinds.main[[war, year]].tolist()) == ([0, 2], [], [0, -1])
+
+
+def test_the_schema_counts_facts_by_kinds_and_says_which_relations_hold_both_ways(tmp_path):
+    graph = compiled(tmp_path, FILMS)
+    relations = graph.walker.relations
+    assert [(it.head, relations[it.relation], it.tail, it.type.name, it.facts) for it in graph.schema.edges] == [
+        (0, "directed by", 1, "TEXT", 5),
+        (0, "has genre", 2, "TEXT", 4),
+        (1, "knows", 1, "THING", 2),
+        (0, "released in", -1, "NUMBER", 2),
+        (0, "written by", 1, "TEXT", 4),
+    ]
+    assert [name for at, name in enumerate(relations) if graph.schema.both_ways(at)] == ["knows"]
+    ring = compile_graph([("a", "r", "b"), ("b", "r", "c"), ("c", "r", "a")], tmp_path / "ring")
+    assert not ring.schema.both_ways(0)
+
+
+@pytest.mark.parametrize(
+    ("file", "kinds"),
+    [
+        ("apoc-all.csv", {"Book": ["Salt Roads"], "Person": ["Ina Roe"]}),
+        ("neo4j-type-property.graphml", {"Firm": ["Orlo Mills", "Penn Dyes"]}),
+        ("tinkerpop.graphml", {"port": ["Eskholm", "Saltby"]}),
+        ("gremlin-csv", {"country": ["Varland"], "port": ["Eskholm", "Northquay", "Saltby"]}),
+    ],
+)
+def test_a_graph_tools_labels_are_kinds(tmp_path, file, kinds):
+    assert kinds_of(compiled(tmp_path, FILES / file)) == kinds
+
+
+def test_a_node_may_have_several_labels(tmp_path):
+    ann = {"type": "node", "id": "1", "labels": ["Cook", "Person"], "properties": {"name": "Ann"}}
+    bob = {"type": "node", "id": "2", "labels": ["Person"], "properties": {"name": "Bob"}}
+    knows = {"type": "relationship", "label": "KNOWS", "start": {"id": "1", "labels": ["Cook", "Person"]}, "end": bob}
+    nodes = save(tmp_path, "nodes.csv", "id:ID,name,:LABEL,job:LABEL\n1,Ann,Person,Cook\n2,Bob,Person,\n")
+    for source, table in (
+        (save(tmp_path, "all.json", [knows, ann, bob]), None),
+        ([("1", "knows", "2")], nodes),
+        (compile_graph([("Ann", "knows", "Bob")], tmp_path / "stored"), nodes),
+    ):
+        assert kinds_of(compiled(tmp_path, source, nodes=table)) == {"Cook": ["Ann"], "Person": ["Ann", "Bob"]}
+
+
+def test_a_label_is_a_kind_only_if_most_nodes_share_theirs(tmp_path):
+    graph = nx.DiGraph([("Ann", "Bob", {"relation": "knows"})])
+    for labels, kinds in (("cook", "cook"), {"cook": ["Ann", "Bob"]}), (("Ann Lee", "Bob Ray"), {}):
+        nx.set_node_attributes(graph, dict(zip(graph, labels, strict=True)), "label")
+        assert kinds_of(compiled(tmp_path, graph)) == kinds
+
+
+def test_kinds_values_and_rows_last_through_edits_and_their_undoing(tmp_path):
+    first = compiled(tmp_path, shop())
+    before = kinds_of(first), values_of(first), facts_of(first)
+    assert before[2]["ink", "price", "$1,200"] == "shop, item, row 300"
+    removed, same = [("ink", "price", "$1,200"), ("ink", "code", "007")], [("biro", "pen")]
+    edited = compiled(tmp_path, first, remove=removed, same=same)
+    assert kinds_of(edited) == {"item": ["biro", "ink"], "shelf": ["2"]}
+    assert values_of(edited)["price"] == ("NUMBER", {"$9.99": 9.99})
+    assert facts_of(edited)["biro", "stock", "2"] == "shop, item, row 2"
+    undone = compiled(tmp_path, edited, restore=removed, split=same)
+    assert (kinds_of(undone), values_of(undone), facts_of(undone)) == before
+
+
+def test_a_fact_in_several_rows_cites_them_all(tmp_path):
+    other = shop()
+    other.cited_rows[3] = 7
+    stored = [compile_graph(it, tmp_path / name) for name, it in (("a", shop()), ("b", other))]
+    sources = facts_of(compiled(tmp_path, stored))
+    assert sources["ink", "price", "$1,200"] == "shop, item, row 300; shop, item, row 7"
+    assert sources["ink", "code", "007"] == "shop, item, row 300" and len(sources) == 6
+
+
+def test_facts_shows_the_kind_of_a_node_and_the_type_of_a_value(tmp_path, capsys):
+    said = run_cli(capsys, "facts", compiled(tmp_path, shop()).folder, "2").out
+    assert "2\nKind: shelf\n" in said and "2\nKind: number\nstock (1)\n  pen -> 2  [shop, item, row 2]" in said
