@@ -139,7 +139,9 @@ def main() -> int:
     if args.job:
         run_job(args.job[0], Path(args.job[1]))
         return 0
-    print("| Job | Rows | Seconds | CPU seconds | Peak MB | Time, times | Memory, times |\n|---|---|---|---|---|---|---|")
+    print(
+        "| Job | Rows | Seconds | CPU seconds | Peak MB | Time, times | Memory, times |\n|---|---|---|---|---|---|---|"
+    )
     within_bounds = []
     with tempfile.TemporaryDirectory() as folder:
         tiny, small, large = (Path(folder) / f"{name}.csv" for name in ("tiny", "small", "large"))

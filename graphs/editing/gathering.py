@@ -99,6 +99,9 @@ def gather(
     `nodes` names the ids of the tables of edges that use them, and describes the nodes of the other sources.
     """
     parts, by_id = {}, {}
+    files = [it for it in sources if is_path(it.given) and not (it.stored or it.preset)]
+    if options.records and len(files) > 1:  # Their keys may point to each other.
+        sources = [*(it for it in sources if it not in files), Source(files[0].name, [Path(it.given) for it in files])]
     for source in sources:
         if nodes and not (source.stored or source.preset):
             try:

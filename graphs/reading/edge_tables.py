@@ -341,7 +341,7 @@ def _check_first_row(
         raise UnclearOrder(
             f"{shown} could be a header or a fact. If it is a header, give --header-row {first.number} --columns "
             "head=NAME,relation=NAME,tail=NAME. If it is a fact, add the header head,relation,tail above it, or give "
-            "--header-row 0."
+            f"--header-row 0. {_RECORDS}"
         )
 
 

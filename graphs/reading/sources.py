@@ -32,14 +32,14 @@ from tellapart.graphs.reading.published import (
 )
 from tellapart.graphs.reading.xml_networks import read_xml_network
 from tellapart.graphs.tables.databases import is_database
-from tellapart.graphs.tables.facts import TableTriples, triples_of
+from tellapart.graphs.tables.facts import triples_of
 from tellapart.graphs.tables.files import read_records
 from tellapart.graphs.triples import Triples
 from tellapart.storage.downloads import download
 from tellapart.storage.errors import ColumnsError, InputError
 from tellapart.storage.tables.cells import excerpt, listed
 from tellapart.storage.tables.contents import Contents, first_block
-from tellapart.storage.tables.reader import PYTHON_ROWS, TableOptions
+from tellapart.storage.tables.reader import TableOptions
 from tellapart.storage.tables.spreadsheets import read_sheets
 from tellapart.storage.tables.xml_text import checked_root
 
@@ -120,12 +120,12 @@ def read_triples(
             raise InputError(f"--preset {preset} reads that graph's own files. Give their path.")
         return find_preset(preset).read(Path(source))
     source = Path(source) if isinstance(source, str | os.PathLike) else source
-    if options.records or options.schema or type(source) is dict:
+    if options.records or type(source) is dict:
         return _read_records(source, nodes, options)
     if isinstance(source, Path):
         source, nodes = _files_of(source, nodes)
     found = _read(source, nodes, options)
-    if isinstance(found, TableTriples):
+    if isinstance(found, Triples) and found.schema:
         return found
     if isinstance(found, Triples):
         return _checked_for_ids(found, str(source), "Add rdfs:label statements, or use tables and --nodes.")
@@ -194,11 +194,11 @@ def _read_workbook(contents: Contents, options: TableOptions) -> EdgeCollector |
 
 def _read_records(source: Any, nodes: Path | None, options: TableOptions, error: InputError | None = None) -> Triples:
     """`error` says why the source was not read as edges."""
-    name = str(source) if isinstance(source, Path) else source.name if isinstance(source, Contents) else PYTHON_ROWS
+    name = str(source) if isinstance(source, Path) else source.name if isinstance(source, Contents) else "The source"
     if nodes is not None:
         raise UnrelatedNodes(f"{name} is read as tables of records, which name their own rows. Leave out --nodes.")
     tables = read_records(source, options)
-    if not (options.records or options.schema or isinstance(source, Path) and is_database(source)):
+    if not (options.records or isinstance(source, Path) and is_database(source)):
         for table in (it for it in tables if is_edge_header(list(it.columns))):
             raise error or InputError(
                 f"{table.place} looks like triples. Give such files one by one, and not their folder. If each row is "

@@ -24,24 +24,31 @@ _LONGEST_NAME = 60  # characters
 
 def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
     """Every table, in the order of their names. The log says what was decided."""
-    given, names = read_schema(schema) if schema else {}, Counter(it.name for it in found)
+    given, names = read_schema(schema) if schema else {}, Counter[str]()
     for records in found:  # Two workbooks may have a sheet of one name.
-        records.name = records.citation if names[records.name] > 1 else records.name
+        names[records.name] += 1
+        records.name += f" {names[records.name]}" * (names[records.name] > 1)
     every = [Planned(it, given.pop(it.name, TablePlan())) for it in sorted(found, key=lambda it: it.name)]
     if given:
-        raise InputError(f"{schema} has {listed(given)}, but the tables are {listed((it.name for it in found), 30)}.")
+        shown = listed((it.name for it in found), 30)
+        raise InputError(f"{schema} has {listed(given)}, but the tables are {shown}. Mend that file, or delete it.")
+    if schema:
+        logger.info(f"The tables are read as {schema} says.")
     tables = [it for it in every if not it.plan.skip]
     for table in tables:
-        _start(table)
+        _start(table, schema)
+    unnamed = [it for it in tables if it.plan.lacks("name")]
     for table in tables:
         if table.plan.lacks("key"):
             table.plan.key = table.records.key or own_key(table, tables)
-        if table.plan.lacks("name"):
-            table.plan.name = _name_column(table, tables)
+    for table in unnamed:
+        table.plan.name = _name_column(table, tables)
     for table in tables:
         for name, column in table.plan.columns.items():
             if not column.skip and (target := _target(table, name, tables)):
                 _link(table, name, target)
+    for table in (it for it in unnamed if it.plan.name in it.links):  # It names another table's row.
+        table.plan.name = None
     for table in tables:
         _finish(table, tables)
     for table in every:
@@ -51,16 +58,24 @@ def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
     return every
 
 
-def _start(table: Planned) -> None:
+def _start(table: Planned, schema: Path | None) -> None:
     records, plan = table.records, table.plan
     for name in filter(None, (plan.key, plan.name, *plan.columns, *(plan.edges or ()))):
-        records.parts(name)
+        if unknown := [it for it in records.parts(name) if it not in records.columns]:
+            raise InputError(
+                f"{records.place} has no column {excerpt(unknown[0])}, only {listed(records.columns, 30)}. Mend "
+                f"{schema}, or delete it."
+            )
     names = [*records.columns, *records.points_to, *plan.columns]
     plan.columns = {name: plan.columns.get(name, ColumnPlan()) for name in names}
     for name in [name for name, it in plan.columns.items() if it.skip]:
         records.columns.pop(name, None)
-    if records.key and not records.columns.keys() >= {*records.key.split("+")}:
-        records.key = records.key if records.key in records.columns else None
+    # Nothing of a skipped column stays, not even in a name.
+    plan.columns = {name: it for name, it in plan.columns.items() if it.skip or records.has(name)}
+    records.key = records.key if records.has(records.key) else None
+    for field in ("key", "name"):
+        if getattr(plan, field) and not records.has(getattr(plan, field)):
+            setattr(plan, field, None)
     if plan.lacks("kind"):
         plan.kind = kind_of(records.name, next(iter(records.columns), ""))
 
@@ -154,8 +169,9 @@ def _finish(table: Planned, tables: list[Planned]) -> None:
         )
     plain = Counter(in_words(name) for name in plan.columns)
     for name, column in plan.columns.items():
-        if column.lacks("relation") and not column.skip:
-            words = in_words(name)
+        words = in_words(name)
+        # A column that the user has made a key still has the relation that was written for its values.
+        if column.relation in ("", words) and not column.skip:
             if plan.edges and name == plan.edges[1]:
                 words = _edge_relation(table, *plan.edges)
             elif name in links:

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -28,11 +27,6 @@ logger = logging.getLogger(__name__)
 Nodes = NDArray[np.int32]
 
 
-@dataclass
-class TableTriples(Triples):
-    schema: str = ""  # What was decided, as `--schema` takes it.
-
-
 class _Cells(NamedTuple):
     """The cells of one column that are values."""
 
@@ -49,7 +43,7 @@ class _Values(NamedTuple):
     of_texts: list[Nodes]  # For each `_Cells`.
 
 
-def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> TableTriples:
+def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Triples:
     every = decide(found, schema)
     tables = [it for it in every if not it.plan.skip]
     rows = {table: _rows_that_are_nodes(table) for table in tables}
@@ -75,7 +69,7 @@ def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Tabl
     if not any(len(part[0]) for part in parts):
         raise InputError(f"{name} holds no table with rows. Give a database, or tables as CSV, xlsx, JSON or parquet.")
     heads, tails, numbers, used, cited = map(np.concatenate, zip(*parts, strict=True))
-    return TableTriples(
+    return Triples(
         names + values.names,
         relations,
         heads,
@@ -89,7 +83,7 @@ def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Tabl
         kinds={kind: np.concatenate(members) for kind, members in kinds.items() if members},
         value_types=np.concatenate([np.full(len(names), ValueType.THING, np.uint8), values.types]),
         values=np.concatenate([np.full(len(names), np.nan), values.numbers]),
-        schema=schema_text({it.records.name: it.plan for it in every}),
+        schema=schema_text({it.records.name: it.plan for it in every}, is_corrected=schema is not None),
     )
 
 

@@ -32,6 +32,8 @@ def read_records(source: Any, options: TableOptions) -> list[Records]:
     """Read a database, a folder, a workbook or one table; or from Python, a table or a dict of them."""
     if isinstance(source, Path) and is_database(source):
         return read_database(source, options.encoding)
+    if isinstance(source, list) and source and isinstance(source[0], Path):
+        return [table for path in source for table in read_records(path, options)]
     if isinstance(source, Mapping):
         return [_records(rows, str(name), str(name), options) for name, rows in source.items()]
     if not isinstance(source, Path | Contents):
@@ -43,9 +45,12 @@ def read_records(source: Any, options: TableOptions) -> list[Records]:
         logger.info(f"{source}: not read as tables: {listed(others)}.")
     for path in files:
         try:
-            tables += _file_records(Contents(path, options.encoding), options)
+            contents = Contents(path, options.encoding)
+            if contents.suffix == ".json" and contents.head.lstrip().startswith("{") and "}\n{" not in contents.head:
+                raise NoTableError("It is no list of records.")
+            tables += _file_records(contents, options)
         except NoTableError as error:
-            logger.warning(f"{path} is left out: {error}")
+            logger.warning(f"{path.name} is left out. {error}")
     return tables
 
 
@@ -102,7 +107,7 @@ def _without_margins(table: Table) -> Iterator[Row]:
     last = table.first.number - 1
     for row in table.rows:
         cells, is_total = row.cells, False
-        if any(map(is_blank, cells[:2])) or len(cells) < 2 or _TOTAL.fullmatch(str(cells[0]).strip()):
+        if len(cells) < 2 or is_blank(cells[1]) or is_blank(cells[0]) or _TOTAL.match(str(cells[0])):
             first, *rest = _filled(cells)
             is_total = bool(rest and _TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(rest)))
             if is_total and len(rest) + 1 < len(row.header):
@@ -111,8 +116,11 @@ def _without_margins(table: Table) -> Iterator[Row]:
             if is_total or not rest and (held or row.number > last + 1 or len(first.split()) > 3):
                 held.append(row)
                 continue
-        yield from chain(held, [row])
-        held, last = [], row.number
+        if held:
+            yield from held
+            held = []
+        yield row
+        last = row.number
     if held:
         texts = listed(" ".join(_filled(row.cells)) for row in held)
         logger.warning(

@@ -80,7 +80,7 @@ def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target 
         is_sure = column.has_words or without_id(words) != words or bool(_ROLE.search(words))
         is_sure = is_sure or all(len(column.texts) > _LEAST_USED * len(it.table.records) for it in candidates)
     else:  # Codes such as E-1001 need no name.
-        is_sure = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and not is_own
+        is_sure = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and name != table.plan.key
         keys = [(Target(it, it.plan.key), it.records.columns.get(it.plan.key)) for it in tables if it.plan.key]
         alike = [it for it, key in keys if key and key.has_words == column.has_words and (is_sure or is_id)]
         candidates = [it for it in alike if _share(sample, it) == 1]

@@ -19,7 +19,7 @@ from tellapart.storage.tables.cells import UnreadableCell, cell_text, excerpt, l
 
 logger = logging.getLogger(__name__)
 
-BATCH_ROWS = 10_000
+BATCH_ROWS = 500  # More would outlive the young collections, and so bring on full ones.
 EMPTY = -1
 _CLEAN = re.compile(r"[!-~]{1,99}(?: [!-~]{1,99}){0,99}").fullmatch  # Most cells need no tidying.
 _NULLS = {"NULL", "null", "\\N"}  # As databases export an empty cell. "Null" is a surname.
@@ -79,10 +79,10 @@ class Records:
 
     def parts(self, name: str) -> list[str]:
         """`first+last` stands for two columns."""
-        parts = [name] if name in self.columns else name.split("+")
-        if unknown := [part for part in parts if part not in self.columns]:
-            raise InputError(f"{self.place} has no column {excerpt(unknown[0])}, only {listed(self.columns, 30)}.")
-        return parts
+        return [name] if name in self.columns else name.split("+")
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and self.columns.keys() >= {*self.parts(name)}
 
     def column(self, name: str) -> Column:
         """Several columns are joined with tabs, which no cell holds. A row that lacks one of them is empty."""

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from tellapart.graphs.editing.stored import SCHEMA_FILE
 from tellapart.graphs.literals import Spelling
+from tellapart.storage.digests import checksum
 from tellapart.storage.errors import InputError
+from tellapart.storage.folders import folder_kind, read_inventory
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.json_rows import parse_json
 
@@ -40,11 +43,15 @@ class TablePlan(_Decisions):
 
 
 _PLANS = TypeAdapter(dict[str, TablePlan])
+_CORRECTED = "$corrected"  # Marks a file that holds a user's decisions.
 
 
 def read_schema(path: Path) -> dict[str, TablePlan]:
+    [value, *_] = parse_json("".join(Contents(path, "utf-8").lines()), str(path)) or [{}]
+    if isinstance(value, dict):
+        value.pop(_CORRECTED, None)
     try:
-        return _PLANS.validate_python(*parse_json("".join(Contents(path).lines()), str(path))[:1] or [{}])
+        return _PLANS.validate_python(value)
     except ValidationError as error:
         fault = error.errors()[0]
         problem = "there is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
@@ -54,5 +61,15 @@ def read_schema(path: Path) -> dict[str, TablePlan]:
         ) from error
 
 
-def schema_text(plans: dict[str, TablePlan]) -> str:
-    return json.dumps(_PLANS.dump_python(plans, exclude_unset=True), indent=2, ensure_ascii=False) + "\n"
+def schema_text(plans: dict[str, TablePlan], is_corrected: bool) -> str:
+    value = ({_CORRECTED: True} if is_corrected else {}) | _PLANS.dump_python(plans, exclude_unset=True)
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def corrected_schema(graph: Path) -> Path | None:
+    """A graph folder's schema, if it was edited there or made from a user's. Compiling again must not lose that."""
+    path = graph / SCHEMA_FILE
+    if not path.is_file() or folder_kind(graph) != "graph":
+        return None
+    is_edited = checksum(path) != read_inventory(graph, "graph").checksums.get(SCHEMA_FILE)
+    return path if is_edited or _CORRECTED.encode() in path.read_bytes() else None

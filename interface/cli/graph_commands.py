@@ -17,7 +17,7 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
         "source",
         nargs="+",
         metavar="SOURCE",
-        help="a graph's file, a graph or model folder, a tool's folder, or `conceptnet` to download it",
+        help="a graph's file, a graph or model folder, an SQLite file, a folder of tables, or `conceptnet`",
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the graph folder to write, or a SOURCE to change")
     parser.add_argument("--remove", action="append", metavar="FILE", help="triples to leave out")

@@ -13,7 +13,7 @@ from tellapart.storage.tables.reader import TableOptions
 def facts_of(source, **options):
     """A tail that is a value is in quotes, and a row is not."""
     triples = read_triples(source, options=TableOptions(**options))
-    names = [f'"{name}"' if is_value else name for name, is_value in zip(triples.names, triples.value_types)]
+    names = [f'"{name}"' if triples.value_types[node] else name for node, name in enumerate(triples.names)]
     return {(names[head], triples.relation_names[it], names[tail]) for head, it, tail in triples.distinct(slice(None))}
 
 

@@ -4,26 +4,31 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.records import facts_of, folder, tables_of, warnings_in, workbook
 
+from support.records import facts_of, folder, tables_of, warnings_in, workbook
 from tellapart import compile_graph
 
 PERSON = "FirstName || ' ' || LastName"
-# The head, the relation, and a query for all its tails. A tail that is a value is in quotes.
+EMPLOYEE = f"SELECT {PERSON} FROM Employee WHERE EmployeeId ="
+# The head, the relation, and a query for all its tails. Those of `CELLS` are values.
 FACTS = [
-    ("Nancy Edwards", "reports to", f"SELECT {PERSON} FROM Employee WHERE EmployeeId = (SELECT ReportsTo FROM Employee WHERE FirstName = 'Nancy')"),
-    ("Laura Callahan", "reports to", f"SELECT {PERSON} FROM Employee WHERE EmployeeId = (SELECT ReportsTo FROM Employee WHERE FirstName = 'Laura')"),
-    ("Frank Harris", "support rep", f"SELECT {PERSON} FROM Employee WHERE EmployeeId = (SELECT SupportRepId FROM Customer WHERE LastName = 'Harris')"),
+    ("Nancy Edwards", "reports to", f"{EMPLOYEE} (SELECT ReportsTo FROM Employee WHERE FirstName = 'Nancy')"),
+    ("Laura Callahan", "reports to", f"{EMPLOYEE} (SELECT ReportsTo FROM Employee WHERE FirstName = 'Laura')"),
+    ("Frank Harris", "support rep", f"{EMPLOYEE} (SELECT SupportRepId FROM Customer WHERE LastName = 'Harris')"),
     ("invoice 374", "customer", f"SELECT {PERSON} FROM Invoice JOIN Customer USING (CustomerId) WHERE InvoiceId = 374"),
     ("invoice line 7", "invoice", "SELECT 'invoice ' || InvoiceId FROM InvoiceLine WHERE InvoiceLineId = 7"),
     ("invoice line 7", "track", "SELECT Name FROM InvoiceLine JOIN Track USING (TrackId) WHERE InvoiceLineId = 7"),
     ("On-The-Go 1", "track", "SELECT Name FROM PlaylistTrack JOIN Track USING (TrackId) WHERE PlaylistId = 18"),
     ("Music Videos", "track", "SELECT Name FROM PlaylistTrack JOIN Track USING (TrackId) WHERE PlaylistId = 9"),
     ("Big Ones", "artist", "SELECT Name FROM Album JOIN Artist USING (ArtistId) WHERE Title = 'Big Ones'"),
-    ("Iron Maiden (album)", "artist", "SELECT Name || ' (artist)' FROM Album JOIN Artist USING (ArtistId) WHERE Title = 'Iron Maiden'"),
+    (
+        "Iron Maiden (album)",
+        "artist",
+        "SELECT Name || ' (artist)' FROM Album JOIN Artist USING (ArtistId) WHERE Title = 'Iron Maiden'",
+    ),
     ("Iron Maiden (track 1297)", "album", "SELECT Title FROM Track JOIN Album USING (AlbumId) WHERE TrackId = 1297"),
     ("Iron Maiden (track 2148)", "album", "SELECT Title FROM Track JOIN Album USING (AlbumId) WHERE TrackId = 2148"),
-]  # fmt: skip
+]
 CELLS = [
     ("Iron Maiden (track 1297)", "milliseconds", "SELECT Milliseconds FROM Track WHERE TrackId = 1297"),
     ("Iron Maiden (track 1320)", "name", "SELECT Name FROM Track WHERE TrackId = 1320"),

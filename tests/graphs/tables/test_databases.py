@@ -6,8 +6,8 @@ from collections import defaultdict
 from contextlib import closing
 
 import pytest
-from support.records import database, facts_of, folder, tables_of, workbook
 
+from support.records import database, facts_of, folder, tables_of, workbook
 from tellapart import compile_graph, look_up
 from tellapart.graphs.reading.sources import read_triples
 from tellapart.storage import limits
@@ -58,7 +58,9 @@ def test_rows_have_kinds_namesakes_an_alias_and_equal_texts_one_node(school):
 
 def test_a_fact_cites_its_table_and_row_and_the_log_says_what_was_decided(school, tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    sources = {it["relation"]: it["source"] for it in look_up(compile_graph(school, tmp_path / "g"), "room R-2")[0].facts}
+    sources = {
+        it["relation"]: it["source"] for it in look_up(compile_graph(school, tmp_path / "g"), "room R-2")[0].facts
+    }
     assert sources["seats"] == "school.db, Rooms, row 2"
     assert 'Staff: 3 rows of kind "staff", named by FirstName+LastName, with key StaffId.' in caplog.text
     assert 'LeadId -> Staff.StaffId, as "lead"' in caplog.text
@@ -128,7 +130,9 @@ def test_a_locked_database_is_refused_quickly(school):
         assert time.monotonic() - start < 4
 
 
-@pytest.mark.parametrize("damage", [lambda it: it[:-4096], lambda it: it[:20], lambda it: it[:4096] + bytes(4096) + it[8192:]])
+@pytest.mark.parametrize(
+    "damage", [lambda it: it[:-4096], lambda it: it[:20], lambda it: it[:4096] + bytes(4096) + it[8192:]]
+)
 def test_a_damaged_database_is_refused(school, damage):
     school.write_bytes(damage(school.read_bytes()))
     with pytest.raises(InputError, match="school.db is cut off or damaged"):
@@ -150,7 +154,9 @@ def random_database(path, rng):
     tables = rng.sample(["cat", "cats", "dog", "cat_dog", "user", "order"], rng.randint(1, 5))
     with closing(sqlite3.connect(path)) as connection, connection:
         for table in tables:
-            own = rng.sample(["name", "title", "first name", "last name", "size", "dog_id", "manager"], rng.randint(0, 3))
+            own = rng.sample(
+                ["name", "title", "first name", "last name", "size", "dog_id", "manager"], rng.randint(0, 3)
+            )
             columns = dict.fromkeys(["id"] * (rng.random() < 0.7) + own, "")
             for column in ("a", "b")[: rng.randint(0, 2) if columns else 2]:
                 columns[column] = f'REFERENCES "{rng.choice(tables)}" (id)'

@@ -6,8 +6,8 @@ import datasets
 import openpyxl
 import pandas as pd
 import pytest
-from support.records import facts_of, folder, warnings_in, workbook
 
+from support.records import facts_of, folder, warnings_in, workbook
 from tellapart import TableOptions, compile_graph, look_up
 from tellapart.graphs.reading.sources import read_triples
 from tellapart.storage.errors import InputError
@@ -67,7 +67,7 @@ def test_dates_have_the_same_values_in_any_spelling(tmp_path, form):
 
 
 def test_numbers_keep_their_text_and_get_their_value(tmp_path):
-    path = saved(tmp_path, 'Name;Badge;Pay;Fee;Tip;Share\nIna;007;1,200;1.200,50;$9.99;12%\nUlf;8;950;3,10;$2;5%\n')
+    path = saved(tmp_path, "Name;Badge;Pay;Fee;Tip;Share\nIna;007;1,200;1.200,50;$9.99;12%\nUlf;8;950;3,10;$2;5%\n")
     found = [next(iter(values_of(path, it).items())) for it in ("badge", "pay", "fee", "tip", "share")]
     assert found == [("007", 7), ("1,200", 1200), ("1.200,50", 1200.5), ("$9.99", 9.99), ("12%", 12)]
 
@@ -89,7 +89,11 @@ def test_a_table_needs_a_header_and_alone_it_needs_the_flag(tmp_path):
 def test_stray_files_in_a_folder_are_named_and_left_out(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     tables = folder(tmp_path / "tables", staff=STAFF, later="id,name", readme="Ask Ina")
-    for name, text in (("notes.txt", "a,b"), ("~$staff.xlsx", "lock"), ("package.json", '{"name": "x", "version": "1"}')):
+    for name, text in (
+        ("notes.txt", "a,b"),
+        ("~$staff.xlsx", "lock"),
+        ("package.json", '{"name": "x", "version": "1"}'),
+    ):
         (tables / name).write_text(text)
     assert facts_of(tables) == FACTS
     assert all(name in caplog.text for name in ("notes.txt", "later.csv", "readme.csv", "package.json"))

@@ -1,6 +1,6 @@
 import pytest
-from support.records import facts_of, folder, warnings_in
 
+from support.records import facts_of, folder, warnings_in
 from tellapart.graphs.tables.words import in_words, kind_of
 
 TEAMS = "id,name / 1,Reds / 2,Blues"

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from support.records import facts_of, folder, warnings_in
 
+from support.records import facts_of, folder, warnings_in
 from tellapart import TableOptions, compile_graph
 from tellapart.storage.errors import InputError
 
@@ -31,7 +31,11 @@ def test_the_written_schema_gives_the_same_graph(tables, tmp_path):
 
 def test_a_schema_corrects_each_decision(tables, tmp_path, caplog):
     corrections = {
-        "users": {"kind": "fan", "name": "nick", "columns": {"password": {"skip": True}, "name": {"relation": "called"}}},
+        "users": {
+            "kind": "fan",
+            "name": "nick",
+            "columns": {"password": {"skip": True}, "name": {"relation": "called"}},
+        },
         "cups": {"name": None, "columns": {"owner_id": {"points_to": "users"}, "won": {"spelling": "day first"}}},
         "staff_cups": {"edges": ["cup_id", "staff_id"], "columns": {"staff_id": {"relation": "kept by"}}},
     }
