@@ -107,6 +107,7 @@ class KnowledgeBuilder(RowsBuilder):
         inputs = [
             {name: [list(vars(question).values()) for question in split] for name, split in splits.items()},
             self._graph.digest,
+            self._graph.manifest.retrieval_version,
             astuple(self._settings),
             recognizer and recognizer.summary.digest,
         ]

@@ -1,7 +1,8 @@
 """CPACE's triples for many choices at once."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from tellapart.data_builders.row_schema import Fact
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.english import lemma_key
+from tellapart.graphs.reading.conceptnet import SYMMETRIC
 from tellapart.graphs.searching.fitting_paths import fitting_paths
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, shortest_paths
@@ -17,6 +20,7 @@ from tellapart.graphs.walking import Around, Edge
 from tellapart.modeling.names import surface_key
 
 _CANDIDATES = 64
+_SPARE = 3  # Times as many single facts are fetched, so that a repeated one leaves no place empty.
 # An edge to a node that the question does not name must fit it this well.
 _LEAST_FIT = 0.5
 # What each part adds to the fit of the edge's far end to the question.
@@ -46,10 +50,14 @@ def find_facts(
     """The facts of every question's choices, one choice after another. No two of a choice read the same."""
     walker, longest, most = graph.walker, settings.max_path_length, settings.max_triples
     choices = [choice for it in questions for choice in it.choices]
+    joins_forms = graph.manifest.retrieval_version >= 4
+    # "magazines" is "magazine". A capital keeps two names apart, as it does the films "Alien" and "Aliens".
+    form = cache(lambda node: lemma_key(graph.names[node]) if joins_forms else str(node))
+    most *= _SPARE if joins_forms and longest == 1 else 1
     if settings.facts == "contrastive":
         edges = iter(shortest_paths(walker, choices, 1, _CANDIDATES))
-        kept = (_contrasted(graph, it.choices, [next(edges) for _ in it.choices]) for it in questions)
-        found = [facts[:most] for own in kept for facts in own]
+        kept = (_contrasted(graph, it.choices, [next(edges) for _ in it.choices], form) for it in questions)
+        found = [facts for own in kept for facts in own]
     elif settings.facts == "paths":
         paths = (fitting_paths(walker, it.question, it.answer, it.relation_fits, longest, most) for it in choices)
         found = [[edge for path in own for edge in path] for own in paths]
@@ -58,7 +66,17 @@ def find_facts(
         if settings.rank_facts == "fit":
             ranked = (_ranked(graph, it, choice, most) for it in questions for choice in range(len(it.choices)))
             found = list(map(_best_fitting, choices, found, ranked))
-    return [_named(graph, facts) for facts in found]
+    if joins_forms:
+        found = [_unrepeated(facts, walker.relations, form) if len(facts) > 1 else facts for facts in found]
+    return [_named(graph, facts[: settings.max_triples * longest]) for facts in found]
+
+
+def _unrepeated(facts: Sequence[Edge], relations: Sequence[str], form: Callable[[int], str]) -> list[Edge]:
+    kept = dict[tuple[int | str, ...], Edge]()
+    for fact in facts:
+        ends = [form(fact.head), form(fact.tail)]
+        kept.setdefault((fact.relation, *(sorted(ends) if relations[fact.relation] in SYMMETRIC else ends)), fact)
+    return list(kept.values())
 
 
 def _named(graph: KnowledgeGraph, facts: Sequence[Edge]) -> list[Fact]:
@@ -123,16 +141,19 @@ def _best_fitting(choice: LinkedChoice, paths: list[Edge], ranked: list[Edge]) -
 
 
 def _contrasted(
-    graph: KnowledgeGraph, choices: Sequence[LinkedChoice], edges: Sequence[list[Edge]]
+    graph: KnowledgeGraph, choices: Sequence[LinkedChoice], edges: Sequence[list[Edge]], form: Callable[[int], str]
 ) -> list[list[Edge]]:
     """The link that most of a question's choices share, then one fact from each other concept.
 
     Where there is such a link, it names the kind of thing that is asked for, and a choice without it gets no facts.
     """
-    links = [_links(choice, facts) for choice, facts in zip(choices, edges, strict=True)]
+    ranks, links = choices[0].question, [dict[_Link, Edge]() for _ in choices]
+    first_of = {form(concept): concept for concept in reversed(ranks)}
+    for own, choice, facts in zip(links, choices, edges, strict=True):
+        for link, fact in _links(choice, facts).items():
+            own.setdefault(link._replace(concept=first_of[form(link.concept)]), fact)
     counts = Counter(link for own in links for link in own)
     # Ties go to the question's first concept, so that the order of the choices changes nothing.
-    ranks = choices[0].question
     shared = [link for link, count in counts.items() if 2 * count > len(choices)]
     anchor = sorted(shared, key=lambda link: (-counts[link], ranks.index(link.concept), link))[:1]
     chosen = []
@@ -140,7 +161,8 @@ def _contrasted(
         kept: dict[str, Edge] = {}
         for link in [*anchor, *own] if all(link in own for link in anchor) else ():
             # Whole words, since "pen" only echoes "fountain pen" and has nothing to do with "open".
-            name = f" {surface_key(graph.names[link.concept])} "
+            whole = form(link.concept) if graph.manifest.retrieval_version >= 4 else graph.names[link.concept]
+            name = f" {surface_key(whole)} "
             if not any(name in other or other in name for other in kept):
                 kept[name] = own[link]
         chosen.append(list(kept.values()))

@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from tellapart.data_builders.facts import LinkedQuestion, find_facts
 from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import SCHEMA
-from tellapart.graphs.definitions import senses_by_meaning, senses_by_words
-from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.knowledge_graph import Choice, KnowledgeGraph
 from tellapart.graphs.linking.links import Mention, nodes_of
 from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.settings import RetrievalSettings
 from tellapart.graphs.searching.subgraphs import LinkedChoice, SubgraphArrays, find_subgraphs
+from tellapart.graphs.senses import likeliest_senses, senses_by_meaning, senses_by_words
+from tellapart.graphs.text_vectors import Asked
 from tellapart.storage.digests import question_digest
 
 Recognize = Callable[[Sequence[Question]], list[list[str]]]
@@ -98,7 +99,7 @@ def _link(
         return relation_fits([*map(graph.relation_words, relations)], columns["question"], meaning, asked)
 
     subgraph_fits, fact_fits = fits(graph.relations, settings.prune), fits(graph.walker.relations, settings.facts)
-    for_subgraphs, for_facts, concepts, senses = [], [], [], []
+    for_subgraphs, for_facts, concepts, described = [], [], [], []
     for at, (question, phrases, texts) in enumerate(zip(questions, recognized, spelt_out, strict=True)):
         mentions, vectors = linker.link(question.question), asked[at] if asked else None
         top = phrases if phrases is not None else _distinct(mentions)[:TOP_CONCEPTS]
@@ -111,19 +112,29 @@ def _link(
         linked = [LinkedChoice(choice.fact_nodes, sources, seed, fact_fits[at]) for choice in choices]
         for_facts.append(LinkedQuestion(linked, [] if phrases is None else top_first, vectors))
         concepts.append([*top, *(choice.concept for choice in choices)])
-        senses.append([choice.senses for choice in choices])
-    if meaning:
-        definitions = senses_by_meaning(senses, columns["question"], [it.question for it in asked], meaning.encode)
-    else:
-        definitions = list(map(senses_by_words, senses, columns["question"]))
+        described.append(choices)
     if settings.choice_passages and graph.manifest.corpus:
         passages = graph.passages.for_each_choice(
             columns["question"], columns["choices"], asked, settings.choice_passages
         )
     else:
         passages = [[""] * len(question.choices) for question in questions]
+    definitions = _definitions(graph, described, columns["question"], asked)
     columns |= {"concepts": concepts, "definitions": definitions, "passages": passages}
     return _Linked(columns, for_subgraphs, for_facts)
+
+
+def _definitions(
+    graph: KnowledgeGraph, choices: Sequence[Sequence[Choice]], questions: Sequence[str], asked: Sequence[Asked]
+) -> list[list[str]]:
+    meaning, are_ranked = graph.meaning, graph.manifest.retrieval_version >= 4
+    senses = [
+        [likeliest_senses(it.senses, it.leads, question, bool(meaning)) if it.leads else it.senses for it in own]
+        for own, question in zip(choices, questions, strict=True)
+    ]
+    if meaning:
+        return senses_by_meaning(senses, questions, [it.question for it in asked], meaning.encode, are_ranked)
+    return list(map(senses_by_words, senses, questions))
 
 
 def _retrieve(linked: _Linked, graph: KnowledgeGraph, settings: RetrievalSettings) -> pa.Table:

@@ -126,7 +126,7 @@ def compile_graph(
                 **write_arrays(staging, triples, entries, bases, origin["preset"]),
                 **origin,
                 dictionary_credit=joined_credit([glossary.credit, *(it.manifest.dictionary_credit for it in stored)]),
-                retrieval_version=max((it.manifest.retrieval_version for it in stored), default=3),
+                retrieval_version=max((it.manifest.retrieval_version for it in stored), default=4),
                 linker=plan.linking,
             )
             plan.write_vectors(staging, out, [it.folder for it in stored])

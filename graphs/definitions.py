@@ -1,28 +1,20 @@
-"""A graph folder's dictionary: the senses of each term, whether or not it is a node, and which fits a question."""
+"""A graph folder's dictionary: the senses of each term, whether or not it is a node."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from tellapart.graphs.encoder import Encode, Vectors
 from tellapart.graphs.linking.english import lemma_key, singular_key, stop_words
-from tellapart.modeling.names import normalise, surface_key
+from tellapart.modeling.names import surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 
 Entry = tuple[str, str]
 """A term as it is written, and one of its definitions."""
 
-Senses = Sequence[Sequence[str]]
-"""For each choice of a question, its lines of "term: definition"."""
-
 _ByTerm = dict[tuple[int, bool], list[Entry]]  # By the hash of a term's key, and whether it is an acronym.
 _MOST_SENSES = 8  # Each may have to be encoded, and later ones are seldom meant.
-# Dictionaries list the commonest sense first. The nth gets 1/n of this, as a share of what the worst fit lacks of 1.
-_HEAD_START = 0.2
-_SHORTLIST = 3  # Encoding senses is much of a build's time, so a later one must be the pick by words.
-_PUNCTUATION = str.maketrans(dict.fromkeys("!\"'(),./:;?[]`", " "))
+_LONGEST_ENDING = 4  # words
 
 
 def write_definitions(
@@ -71,12 +63,25 @@ class Definitions:
         """
         if not len(self._texts):
             return []
-        for phrase in (choice, whole_node, _head(choice), concept_node, concept, _head(concept)):
+        return self._first_known([choice, whole_node, _head(choice), concept_node, concept, _head(concept)])[1]
+
+    def senses_by_term(self, choice: str, whole_node: str, concept: str, concept_node: str) -> list[list[str]]:
+        """`senses`, with a phrase's main words in place of its last. A plural is followed by its singular."""
+        if not len(self._texts):
+            return []
+        phrases = [choice, whole_node, *_endings(choice), concept_node, concept, *_endings(concept)]
+        phrase, lines = self._first_known(phrases)
+        singular = singular_key(key := surface_key(phrase))
+        more = self._lines(singular, self._hashes.find(singular), phrase) if lines and singular != key else []
+        return [it for it in (lines, [] if more == lines or is_acronym(phrase) else more) if it]
+
+    def _first_known(self, phrases: Iterable[str]) -> tuple[str, list[str]]:
+        for phrase in phrases:
             key = surface_key(phrase)
             for term in (key, singular_key(key), lemma_key(key)) if key else ():
                 if positions := self._hashes.find(term):
-                    return self._lines(term, positions, phrase)
-        return []
+                    return phrase, self._lines(term, positions, phrase)
+        return "", []
 
     def of(self, name: str) -> str:
         """The commonest sense of exactly this term, or empty."""
@@ -135,53 +140,12 @@ def _head(phrase: str) -> str:
     return "" if len(word) <= 2 and not is_acronym(word) and word.lower() in stop_words() else word
 
 
-def senses_by_meaning(
-    senses: Sequence[Senses], questions: Sequence[str], vectors: Sequence[Vectors], encode: Encode
-) -> list[list[str]]:
-    """For each question and choice, the sense that lies nearest to the question's vector."""
-    shortlists = [
-        [
-            list(dict.fromkeys([*lines[:_SHORTLIST], pick]))
-            for lines, pick in zip(own, senses_by_words(own, text), strict=True)
-        ]
-        for own, text in zip(senses, questions, strict=True)
-    ]
-    encoded = iter(encode([line for own in shortlists for lines in own if len(lines) > 1 for line in lines]))
-
-    def nearest(lines: Sequence[str], question: Vectors) -> str:
-        if len(lines) == 1:
-            return lines[0]
-        cosines = np.array([next(encoded) for _ in lines]) @ question
-        head_starts = _HEAD_START * (1 - cosines.min()) / np.arange(1, len(lines) + 1)
-        return lines[int(np.argmax(cosines + head_starts))]
-
-    return [[nearest(lines, vector) for lines in own] for own, vector in zip(shortlists, vectors, strict=True)]
+def _endings(phrase: str) -> list[str]:
+    """The runs of its words that end at the last main one, the longest first."""
+    words = _words(phrase.rstrip(". "))
+    main = [at for at, word in enumerate(words) if is_acronym(word) or _is_main(word.lower())]
+    return [" ".join(words[at : main[-1] + 1]) for at in main if main[-1] - at < _LONGEST_ENDING]
 
 
-def senses_by_words(senses: Senses, question: str) -> list[str]:
-    """For each choice, the sense that shares the most words with the question (Lesk 1986), and of those the first."""
-    asked = _content_words(question) if any(len(lines) > 1 for lines in senses) else frozenset()
-
-    def pick(lines: Sequence[str]) -> str:
-        if len(lines) < 2:
-            return "".join(lines)
-        shared = [len(asked & words) for words in _words_of_senses(tuple(lines))]
-        return lines[shared.index(max(shared))]
-
-    return [pick(lines) for lines in senses]
-
-
-@lru_cache(2**16)
-def _words_of_senses(lines: tuple[str, ...]) -> list[frozenset[str]]:
-    term = _content_words(lines[0].partition(": ")[0])
-    return [_content_words(line) - term for line in lines]
-
-
-def _content_words(text: str) -> frozenset[str]:
-    return frozenset(filter(None, map(_content_word, text.translate(_PUNCTUATION).split())))
-
-
-@lru_cache(2**17)
-def _content_word(word: str) -> str:
-    word = normalise(word)
-    return "" if len(word) < 3 or word in stop_words() else singular_key(word)
+def _is_main(word: str) -> bool:
+    return len(word) > 1 and not word.isdigit() and word not in stop_words()

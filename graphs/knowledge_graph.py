@@ -22,6 +22,7 @@ from tellapart.graphs.schema import GraphSchema
 from tellapart.graphs.searching.fitting_paths import relation_fits
 from tellapart.graphs.searching.passages import Passages
 from tellapart.graphs.searching.settings import RetrievalSettings
+from tellapart.graphs.senses import sense_leads
 from tellapart.graphs.text_vectors import Meaning, StoredVectors
 from tellapart.graphs.values import Values
 from tellapart.graphs.walking import CitedFact, Edge, Walk, Walker
@@ -52,6 +53,7 @@ class Choice(NamedTuple):
     fact_nodes: Sequence[int]
     concept: str
     senses: Sequence[str]
+    leads: Sequence[float]  # Of the senses, from `retrieval_version` 4 on.
 
 
 class KnowledgeGraph:
@@ -81,7 +83,8 @@ class KnowledgeGraph:
         edges = self.manifest.fact_edges
         self.walker = self._walker("facts." if edges else "", edges or self.manifest, self._citations)
         self.subgraph_walker = self._walker("", self.manifest, None) if edges else self.walker
-        self._as_stored = self.subgraph_walker  # Links stay the same in a graph that has lost edges.
+        # Links and definitions stay the same in a graph that has lost edges.
+        self._as_stored, self._all_as_stored = self.subgraph_walker, self.walker
         # So do these, which are worked out when first asked for. Their relations are those of `walker`.
         by_relation, labels = EdgesByRelation(self.walker._arrays, self.walker.relations), read_labels(self.folder)
         self.values = Values(self.folder, self.names, by_relation, labels)
@@ -255,10 +258,22 @@ class KnowledgeGraph:
             mentions, whole = linker.link_choice(text), linker.link_whole(text)
             nodes, concept = nodes_of(mentions), mentions[0].text if mentions else text
             name = self.names[nodes[0]] if nodes else ""
-            senses = self._definitions.senses(text, name if whole else "", concept, name)
-            return Choice(self.in_subgraphs(nodes), whole.nodes if whole else nodes, concept, senses)
+            senses = self._senses(whole.nodes if whole else (), text, name if whole else "", concept, name)
+            return Choice(self.in_subgraphs(nodes), whole.nodes if whole else nodes, concept, *senses)
 
         return describe
+
+    def _senses(self, nodes: Sequence[int], choice: str, *phrases: str) -> tuple[list[str], list[float]]:
+        if self.manifest.retrieval_version < 4:
+            return self._definitions.senses(choice, *phrases), []
+        if not (by_term := self._definitions.senses_by_term(choice, *phrases)):
+            return [], []
+        term, _, text = by_term[0][0].partition(": ")
+        if len(by_term) > 1 and text in self._described_as:  # A description of "glasses" yields to no sense of "glass".
+            del by_term[1]
+        mention = self.linker.link_whole(term)
+        leads = sense_leads(by_term, choice, [*nodes, *(mention.nodes if mention else ())], self._all_as_stored)
+        return [line for lines in by_term for line in lines], leads
 
     def in_subgraphs(self, nodes: list[int]) -> list[int]:
         """Without those, such as ConceptNet's "person", that are there only for facts in text."""

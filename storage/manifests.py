@@ -115,7 +115,9 @@ class GraphManifest(GraphOrigin, Manifest):
     node_vectors: NodeVectors | None = None
     fact_edges: FactEdges | None = None
     linker: Linking = Linking()
-    retrieval_version: int = 1  # From 3 on, retrieval reads a relation's name without its prefix.
+    # From 3 on, retrieval reads a relation's name without its prefix. From 4 on, it takes the forms of a word for one
+    # concept, and weighs a definition's senses by the graph.
+    retrieval_version: int = 1
     origins: list[GraphOrigin] = []  # Where there are several, the inherited fields sum them up.
     citation: str | None = None  # What all its facts cite, if they cite the same.
     described: int | None = None  # How many nodes have a description.

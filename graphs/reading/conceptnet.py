@@ -38,6 +38,7 @@ RELATIONS = [group.split()[0] for group in _GROUPS]
 _MERGED = {member.lstrip("*"): group.split()[0] for group in _GROUPS for member in group.split()}
 _REVERSED = [member[1:] for group in _GROUPS for member in group.split() if member.startswith("*")]
 ORIGINAL_RELATIONS = list(_MERGED)
+SYMMETRIC = frozenset(("Antonym", "DistinctFrom", "LocatedNear", "RelatedTo", "SimilarTo", "Synonym"))
 _WORD_FORMS = ["FormOf", "DerivedFrom", "EtymologicallyDerivedFrom", "EtymologicallyRelatedTo"]
 _OTHERS = ["NotHasProperty", "NotUsedFor", "ObstructedBy", "SymbolOf"]
 _FROM_DBPEDIA = [

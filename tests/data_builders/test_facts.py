@@ -127,11 +127,39 @@ def test_facts_rank_by_their_fit_to_the_question(tmp_path, monkeypatch, backbone
     assert row_of(*asked, lambda _: [["adult"]], max_triples=1)["triples"][0] == "aspirin sold to adult"
 
 
-@pytest.mark.parametrize(("version", "words", "count"), [(3, "birth place", 1), (2, "dbo:birth place", 2)])
+@pytest.mark.parametrize(
+    ("version", "words", "count"), [(4, "birth place", 1), (3, "birth place", 1), (2, "dbo:birth place", 2)]
+)
 def test_only_a_stored_graph_retrieves_by_a_relations_prefix(tmp_path, version, words, count):
     graph = compile_graph([("Ada", "dbo:birthPlace", "Ulm"), ("Ada", "dbp:birthPlace", "Ulm")], tmp_path / "graph")
-    assert graph.manifest.retrieval_version == 3
     graph.manifest = graph.manifest.changed(retrieval_version=version)
     assert graph.relation_words("dbo:birthPlace") == words
     row = row_of(graph, "Where was Ada born?", ["Ulm", "nowhere"], facts="paths")
     assert row["triples"][0].splitlines() == ["Ada birth place Ulm"] * count and len(row["facts"][0]) == count
+
+
+@pytest.mark.parametrize("facts", ["shortest", "contrastive", "paths"])
+def test_the_forms_of_a_word_give_one_fact_but_a_stored_graph_keeps_both(tmp_path, facts):
+    triples = [(name, "AtLocation", "shop") for name in ("library", "libraries")]
+    triples += [("shop", "UsedFor", "read"), *(("read", "Causes", f"e{number}x") for number in range(5))]
+    graph = compile_graph(triples, tmp_path / "graph")
+    asked = (graph, "Where are libraries, to read in?", ["shop", "desert"])
+    assert {it["relation"] for it in row_of(*asked, facts=facts)["facts"][0]} == {"AtLocation", "UsedFor"}
+    graph.manifest = graph.manifest.changed(retrieval_version=3)
+    assert {it["head"] for it in row_of(*asked, facts=facts)["facts"][0]} == {"library", "libraries"}
+
+
+def test_choices_share_a_link_whichever_form_of_its_concept_they_have(tmp_path):
+    triples = [("pen", "AtLocation", "desk"), ("pens", "AtLocation", "shop"), ("ink", "AtLocation", "inkwell")]
+    asked = (compile_graph(triples, tmp_path / "graph"), "Where is a pen with ink?", ["desk", "shop", "inkwell"])
+    assert row_of(*asked, facts="contrastive")["triples"] == ["pen at location desk", "pens at location shop", ""]
+
+
+def test_a_turned_fact_repeats_only_a_symmetric_one_and_titles_stay_apart(tmp_path):
+    triples = [(one, it, other) for it in ("Antonym", "eats") for one, other in (("cat", "dog"), ("dog", "cat"))]
+    graph = compile_graph([*triples, ("Alien", "stars", "Weaver"), ("Aliens", "stars", "Weaver")], tmp_path / "graph")
+    row = row_of(graph, "Who is in Alien and Aliens, with a cat?", ["dog", "Weaver"], max_triples=4)
+    assert [sorted(it["relation"] for it in own) for own in row["facts"]] == [
+        ["Antonym", "eats", "eats"],
+        ["stars"] * 2,
+    ]
