@@ -52,17 +52,15 @@ class Outcome:
 
     @cached_property
     def nodes(self) -> Nodes:
-        """The answers by the root's extreme, then by name, or by value if all have one. Only this takes time for a long list."""
+        """The answers by the root's extreme, then by name, or by value if all have one. A long list takes time."""
         graph, (things, _, step) = self.runner.graph, self.query
         ranks, numbers = np.full(len(self.found), np.nan), graph.values.numbers[self.found]
         if things.extreme:
             sources = self.runner.things(things).nodes
             positions, ends = (slice(None), sources) if step is None else graph.walker.across(sources, step)
             np.fmin.at(ranks, self.found.searchsorted(ends), self.runner.ranks(things.extreme, sources)[positions])
-        table = pa.table(
-            [ranks, pc.utf8_lower(graph.names.take(self.found)) if np.isnan(numbers).any() else numbers],
-            ["rank", "own"],
-        )
+        own = pc.utf8_lower(graph.names.take(self.found)) if np.isnan(numbers).any() else numbers
+        table = pa.table({"rank": ranks, "own": own})
         return self.found[pc.sort_indices(table, [(it, "ascending") for it in table.column_names]).to_numpy()]
 
 
@@ -182,16 +180,18 @@ class Runner:
         return passing(test, len(self.graph.names))
 
 
+def required_steps(things: Things, arrival: int | None) -> list[int]:
+    """Steps that lead to every one of these things, as `arrival` does."""
+    needed = [it for it, *others in things.conditions if not (others or it.denied or it.measure.how == "count")]
+    steps = [it.measure.path[0].step ^ 1 for it in needed if it.measure.path]
+    return steps if arrival is None else [arrival, *steps]
+
+
 def value_types(graph: KnowledgeGraph, measure: Measure, things: Things, arrival: int | None) -> list[ValueType]:
     """What the measure's values may be, the commonest first, for these things that the step `arrival` leads to."""
     if measure.how != "value":
         return [ValueType.NUMBER]
-    steps = [it.step for it in measure.path[-1:]] + [arrival] * (arrival is not None)
-    steps += [
-        it.measure.path[0].step ^ 1
-        for it, *others in things.conditions
-        if it.measure.path and not (others or it.denied or it.ranges)
-    ]
+    steps = [it.step for it in measure.path[-1:]] + required_steps(things, arrival)
     nodes = graph.walker.of_step(steps[0])[1] if steps else list(things.nodes) or slice(None)
     counts = np.bincount(graph.values.types[nodes], minlength=len(ValueType))
     found = [it for it in ValueType if it > ValueType.TEXT and counts[it]]

@@ -71,9 +71,8 @@ class _Writer:
                 denials += _block("MINUS", self._condition(node, first._replace(denied=False), things, arrival))
                 continue
             blocks = [self._condition(node, it, things, arrival) for it in (first, *others)]
-            lines += (
-                [it for at, own in enumerate(blocks) for it in _block("UNION" * (at > 0), own)] if others else blocks[0]
-            )
+            union = [it for at, own in enumerate(blocks) for it in _block("UNION" * (at > 0), own)]
+            lines += union if others else blocks[0]
         if not lines and arrival is None:
             lines = self._base(node, things)
         if things.excluded:
@@ -81,9 +80,8 @@ class _Writer:
         return lines + denials
 
     def _named(self, node: str, things: Things) -> Lines:
-        lines = [f"VALUES {node} {{ {' '.join(node_term(self._graph, it) for it in things.nodes)} }}"] * bool(
-            things.nodes
-        )
+        terms = " ".join(node_term(self._graph, it) for it in things.nodes)
+        lines = [f"VALUES {node} {{ {terms} }}"] if terms else []
         if things.kind is not None:
             lines.append(f"{node} {IS_OF_KIND} {kind_term(self._graph.kinds.names[things.kind])} .")
         return lines
