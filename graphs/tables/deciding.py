@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tellapart.graphs.tables.keys import NOWHERE, SEVERAL, Planned, Target, find_target, follow, own_key
-from tellapart.graphs.tables.records import Column, Records
+from tellapart.graphs.tables.records import Records
 from tellapart.graphs.tables.schema import ColumnPlan, TablePlan, read_schema
 from tellapart.graphs.tables.words import in_words, kind_of, singular, without_id
 from tellapart.storage.errors import InputError
@@ -93,19 +93,18 @@ def _name_column(table: Planned, tables: list[Planned]) -> str | None:
 
     first, last = called(_FIRST_NAME) or called("name"), called(_LAST_NAME)
     whole = called("full ?name") or (first and last and f"{first}+{last}") or called("name|display name")
-    # The first text may be a name under a header of its own, such as a customer's `company name`.
-    leading = [name for name in texts if name != table.plan.key][:1]
-    leading = [name for name in leading if texts[name].endswith("name") and columns[name].is_unique]
-    leading = [name for name in leading if texts[name].removesuffix(" name") not in others]
-    # So may the only column beside the keys, as in a list of codes and what they stand for.
-    rest = [it for it in columns if without_id(in_words(it)) == in_words(it) and it not in table.records.points_to]
-    if len(rest) == 1 and rest[0] in texts and texts[rest[0]] not in others and _are_names(columns[rest[0]]):
-        leading += rest
-    return whole or called(own) or called("title") or called("label|user ?name") or next(iter(leading), first or last)
-
-
-def _are_names(column: Column) -> bool:
-    return 2 * len(column.texts) > len(column.codes) and max(map(len, column.texts)) <= _LONGEST_NAME
+    if named := whole or called(own) or called("title") or called("label|user ?name") or first or last:
+        return named
+    # The first text may be a name under a header of its own: a customer's `company name`, the only column beside the
+    # keys, or all that tells the rows apart.
+    plain = [it for it in columns if without_id(in_words(it)) == in_words(it) and it != table.plan.key]
+    name = next((it for it in plain if it in texts and texts[it].removesuffix(" name") not in others), None)
+    if not name or max(map(len, columns[name].texts)) > _LONGEST_NAME:
+        return None
+    if [it for it in plain if it not in table.records.points_to] == [name]:
+        return name if 2 * len(columns[name].texts) > len(table.records) else None
+    is_leading = not table.plan.key and name in list(columns)[:2]
+    return name if columns[name].is_unique and (texts[name].endswith("name") or is_leading) else None
 
 
 def _target(table: Planned, name: str, tables: list[Planned]) -> Target | None:

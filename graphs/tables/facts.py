@@ -1,17 +1,15 @@
 """Tables as `Triples`: a node for each row and for each different text, and an edge for each cell."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from tellapart.graphs.literals import ValueType, read_values
+from tellapart.graphs.literals import ValueType
+from tellapart.graphs.tables.cell_values import Cells, value_nodes
 from tellapart.graphs.tables.deciding import decide
 from tellapart.graphs.tables.keys import Planned
 from tellapart.graphs.tables.records import EMPTY, Column, Records
@@ -20,27 +18,8 @@ from tellapart.graphs.tables.words import in_words
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import check_graph_size
-from tellapart.storage.tables.cells import excerpt
-
-logger = logging.getLogger(__name__)
 
 Nodes = NDArray[np.int32]
-
-
-class _Cells(NamedTuple):
-    """The cells of one column that are values."""
-
-    table: Planned
-    name: str
-    relation: str
-    column: Column
-
-
-class _Values(NamedTuple):
-    names: list[str]
-    types: NDArray[np.uint8]
-    numbers: NDArray[np.float64]
-    of_texts: list[Nodes]  # For each `_Cells`.
 
 
 def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Triples:
@@ -55,7 +34,7 @@ def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Trip
         kinds[table.plan.kind] += [own] * bool(len(own))
     names, aliases = _row_names(rows)
     cells = [it for table in tables for it in _value_cells(table)]
-    values = _values(cells)
+    values = value_nodes(cells)
     edges = [it for table in tables for it in _links(table, nodes)]
     for it, of_text in zip(cells, values.of_texts, strict=True):
         edges.append((it.table, it.relation, nodes[it.table], it.column.by_row(of_text + len(names))))
@@ -107,56 +86,19 @@ def _links(table: Planned, nodes: dict[Planned, Nodes]) -> Iterator[tuple[Planne
         yield table, table.plan.columns[tail].relation, ends[head], ends[tail]
 
 
-def _value_cells(table: Planned) -> Iterator[_Cells]:
+def _value_cells(table: Planned) -> Iterator[Cells]:
     for name, column in table.records.columns.items():
         relation, words = table.plan.columns[name].relation, in_words(name)
         if not (link := table.links.get(name)):
-            yield _Cells(table, name, relation, column)
+            yield Cells(table, name, relation, column)
             continue
         # A key that finds no row, and a row's own key, are values. They must not pass for the rows that others find.
         words += " id" * (words == relation and not column.has_words)
         if name == table.plan.key:
-            yield _Cells(table, name, words, column)
+            yield Cells(table, name, words, column)
         elif (link.rows < EMPTY).any():
             lost = Column.of(text if row < EMPTY else "" for text, row in zip(column, link.rows.data, strict=True))
-            yield _Cells(table, name, words, lost)
-
-
-def _values(cells: list[_Cells]) -> _Values:
-    """Equal texts are one node, unless their columns read them in different ways, as they may `1/2/2020`."""
-    texts = [pa.array(it.column.texts, pa.large_string()) for it in cells]
-    coded = pa.concat_arrays([pa.array([], pa.large_string()), *texts]).dictionary_encode()
-    of_texts = np.split(coded.indices.to_numpy().copy(), np.cumsum([*map(len, texts)], dtype=int))[:-1]
-    names = np.empty(len(coded.dictionary), object)  # They share the columns' strings, which saves a copy.
-    types, numbers = np.full(len(names), ValueType.TEXT, np.uint8), np.full(len(names), np.nan)
-    is_taken, others = np.zeros(len(names), bool), dict[tuple[str, int, float | None], int]()
-    for it, own, nodes in zip(cells, texts, of_texts, strict=True):
-        read = read_values(own, it.table.plan.columns[it.name].spelling)
-        if read.unclear is not None:
-            _say_unclear(it, read.unclear, read.type, read.numbers[read.unclear])
-        names[nodes], has_number = it.column.texts, ~np.isnan(read.numbers)
-        matters = has_number | (read.unclear is not None and read.type == ValueType.TEXT)
-        differs = matters & is_taken[nodes] & ~np.isclose(numbers[nodes], read.numbers, 0, 0, equal_nan=True)
-        taken = has_number & ~differs
-        types[nodes[taken]], numbers[nodes[taken]], is_taken[nodes[matters]] = read.type, read.numbers[taken], True
-        for at in np.flatnonzero(differs).tolist():
-            reading = (read.type, read.numbers[at]) if has_number[at] else (ValueType.TEXT, None)
-            nodes[at] = others.setdefault((it.column.texts[at], *reading), len(names) + len(others))
-    more_names, more_types, more_numbers = zip(*others, strict=True) if others else ((), (), ())
-    types, numbers = np.append(types, np.array(more_types, np.uint8)), np.append(numbers, np.array(more_numbers, float))
-    return _Values([*names, *more_names], types, numbers, of_texts)
-
-
-def _say_unclear(cells: _Cells, text: int, type_: ValueType, number: float) -> None:
-    cells.table.plan.columns[cells.name].spelling = None
-    place = cells.table.records.at(cells.name, np.argmax(cells.column.codes == text))
-    problem, choices = (
-        (f"which is the decimal mark in {{}}, so it is read as {number:.15g}", '"decimal point" or "decimal comma"')
-        if type_ == ValueType.NUMBER
-        else ("which is the day in {}, so its dates stay text", '"day first" or "month first"')
-    )
-    problem = problem.format(excerpt(cells.column.texts[text]))
-    logger.warning(f'{place}: the column does not show {problem}. Set its "spelling" to {choices} in --schema.')
+            yield Cells(table, name, words, lost)
 
 
 def _row_names(rows: dict[Planned, NDArray[np.intp]]) -> tuple[list[str], list[tuple[int, str]]]:

@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|tab|xlsx|xlsm|xls|ods|parquet|jsonl?|ndjson)(\.gz)?$")
 _UNNAMED_SHEET = re.compile(r"[^\W\d]+ ?1")  # Sheet1, in any language.
 _TOTAL = re.compile(r"(?i)(grand |sub-? ?)?totals?:?|sum:?")
-_NO_HEADER = re.compile(r"(?!(19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")  # A year may head a column.
+_NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")  # A year may head a column.
+_RULE = re.compile(r":?-{3,}:?")  # Below the header of a Markdown table.
 _NESTED = {dict, list, tuple, np.ndarray}
 
 
@@ -81,15 +82,18 @@ def _file_records(contents: Contents, options: TableOptions) -> list[Records]:
 
 
 def _records(source: Any, name: str, citation: str, options: TableOptions) -> Records:
-    table = open_table(source, Schema({}, {}), options)
-    is_file, numbers = isinstance(source, Contents | Sheet), list(filter(_NO_HEADER.fullmatch, table.first.header))
-    if is_file and table.has_header and options.header_row is None and numbers:
-        raise InputError(
-            f"{table.name} seems to have no header, since its first row holds {listed(numbers)}. Add a row that "
-            "names the columns or, if it has one, give its number with --header-row."
-        )
+    if hasattr(source, "reset_index") and any(source.index.names):  # A DataFrame's named index is a column too.
+        source = source.reset_index(allow_duplicates=True)
+    table, is_file = open_table(source, Schema({}, {}), options), isinstance(source, Contents | Sheet)
     place = table.name if is_file else f"the table {excerpt(name)}"
     records = gather_records(name, place, citation, _batches(_without_margins(table)))
+    if is_file and table.has_header and options.header_row is None:
+        like_cells = [it for it, column in records.columns.items() if _NUMBER.fullmatch(it) or it in column.texts[:20]]
+        if any(map(_NUMBER.fullmatch, like_cells)) or 3 * len(like_cells) >= len(records.columns):
+            raise InputError(
+                f"{place} seems to have no header, since its first row holds {listed(like_cells)}. Add a row that "
+                "names the columns or, if it has one, give its number with --header-row."
+            )
     # Spreadsheets save empty columns, and pandas and R write the rows' numbers in a first one.
     for at, (header, column) in enumerate(list(records.columns.items())):
         is_index = at == 0 and list(column) in ([*map(str, range(start, start + len(records)))] for start in (0, 1))
@@ -109,6 +113,8 @@ def _without_margins(table: Table) -> Iterator[Row]:
         cells, is_total = row.cells, False
         if len(cells) < 2 or is_blank(cells[1]) or is_blank(cells[0]) or _TOTAL.match(str(cells[0])):
             first, *rest = _filled(cells)
+            if all(map(_RULE.fullmatch, (first, *rest))):
+                continue
             is_total = bool(rest and _TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(rest)))
             if is_total and len(rest) + 1 < len(row.header):
                 logger.warning(f"{table.place(row.number)}: this row is taken for a total, and is left out.")

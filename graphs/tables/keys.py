@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 NOWHERE, SEVERAL = -2, -3
 _SAMPLED = 1000
 _LEAST_FOUND = 0.5  # Of a column's different texts, where its name already points to the table.
+_LEAST_DISTINCT = 0.75
 _LEAST_USED = 1 / 3  # Of a table's rows.
 # A column often names the part that someone plays, and not the table that lists them.
 _SUPERIOR = re.compile(r"\b(?:manager|mgr|boss|supervisor|mentor|reports? to)$")
@@ -54,17 +55,20 @@ class Link(NamedTuple):
 
 
 def own_key(table: Planned, tables: Sequence[Planned]) -> str | None:
-    """A column called `id` or after the table, or else a first column of ids that differ in every row."""
+    """A column called `id` or after the table, or else other ids that are not named for another table or a role."""
     kind, columns = table.plan.kind, table.records.columns
-    stems = {name: without_id(words) for name in columns if without_id(words := in_words(name)) != words}
-    named = [name for name, stem in stems.items() if singular(stem) in ("", kind, kind.split()[-1])]
-    others = {it.plan.kind for it in tables} - {kind}
-    named = [name for name in named if singular(stems[name]) not in others]
-    first = [name for name in list(columns)[:1] if name in stems and singular(stems[name]) not in others]
-    unique = [name for name in (*named, *first) if columns[name].is_unique]
-    # A few repeated or missing ids are faults in a key, which other tables still point to.
-    nearly = [name for name in named if len(columns[name].texts) > _LEAST_FOUND * len(table.records)]
-    return min(unique or nearly, key=lambda name: not in_words(name).endswith("id"), default=None)
+    others = tuple(f" {it.plan.kind}" for it in tables if it.plan.kind != kind)
+    ranks = {}
+    for at, (name, column) in enumerate(columns.items()):
+        words = in_words(name)
+        stem, is_id = singular(without_id(words)), words.endswith("id")
+        is_named = stem in ("", kind) or stem == kind.split()[-1] and f" {stem}" not in others
+        is_free = (is_id or at == 0) and not f" {stem}".endswith(others) and not _ROLE.search(stem)
+        # A few repeated or missing ids are faults in a key, which other tables still point to.
+        is_distinct = len(column.texts) > (_LEAST_FOUND if is_named else _LEAST_DISTINCT) * len(table.records)
+        if without_id(words) != words and (is_named or is_free) and is_distinct:
+            ranks[name] = not is_id and at > 0, not is_named, not column.is_unique
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target | None:
@@ -109,6 +113,8 @@ def _named_tables(table: Planned, name: str, tables: list[Planned]) -> list[Plan
         return []
     if stem != words or column.has_words:
         stem = singular(stem)
+    if stem == table.plan.kind:
+        return []
     others = [it for it in tables if it is not table]
     rules: list[list[Planned]] = [
         [it for it in others if stem == it.plan.kind],

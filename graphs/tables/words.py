@@ -11,6 +11,7 @@ _ID = re.compile(r"(?:^| )(?:id|uid|uuid|guid|key|code|number|no|nr|num|ref|fk|p
 _AROUND_A_KIND = re.compile(r"^(?:(?:tbl|tb|dim|dbo|public|all) )+|(?: (?:data|table|tbl|export|info|rows|\d+))+$")
 _SAYS_NO_KIND = re.compile(r"(?:data|table|export|record|result|sheet|book|output|untitled|train|test)? ?\d*")
 _SHORT_WORDS = {"id", "no", "to", "by", "of", "at", "in", "on", "is"}
+_COMMON = 4.0
 _LONGEST_RUN = 40  # letters
 
 
@@ -50,6 +51,7 @@ def _taken_apart(run: str) -> tuple[float, tuple[str, ...]]:
     best = zipf(run) - 9 if zipf(run) else -99, (run,)
     for end in range(2, len(run) - 1) if len(run) <= _LONGEST_RUN and not is_ordinary(run) else ():
         likelihood, rest = _taken_apart(run[end:])
-        if all(it in _SHORT_WORDS or len(it) > 2 and is_ordinary(it) for it in (run[:end], *rest)):
+        are_words = all(it in _SHORT_WORDS or len(it) > 2 and is_ordinary(it) for it in (run[:end], *rest))
+        if are_words and zipf(rest[-1]) >= _COMMON:  # The German "Betrag" is no "bet rag".
             best = max(best, (likelihood + zipf(run[:end]) - 9, (run[:end], *rest)))
     return best

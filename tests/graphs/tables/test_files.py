@@ -76,14 +76,29 @@ def test_a_date_that_reads_two_ways_is_named_and_borrows_no_value(tmp_path, capl
     path = saved(tmp_path, "Name,Left,Born,Wed\nIna,1/2/2020,1/2/2020,1/2/2020\nUlf,3/4/2020,25/3/2020,3/25/2020\n")
     left, born, wed = (values_of(path, it)["1/2/2020"] for it in ("left", "born", "wed"))
     assert pd.isna(left) and born - wed == 30 * 86_400
-    assert 'staff.csv, row 2, column "Left": the column does not show which is the day in "1/2/2020"' in caplog.text
+    assert 'staff.csv, row 2, column "Left": "1/2/2020" reads in two ways' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (STAFF.replace(",\n", ",n/a\n"), 'row 3, column "Pay": "n/a" is no number, so it stays text'),
+        (STAFF.replace(",\n", ",about 5\n"), 'row 3, column "Pay": "about 5" is no number or date, so the whole'),
+        ("Name,Hire date\nIna,43915\n", 'row 2, column "Hire date": "43915" is read as a number'),
+    ],
+)
+def test_a_cell_that_gets_no_value_or_perhaps_a_wrong_one_is_named(tmp_path, caplog, text, said):
+    caplog.set_level(logging.INFO)
+    facts_of(saved(tmp_path, text), records=True)
+    assert said in caplog.text
 
 
 def test_a_table_needs_a_header_and_alone_it_needs_the_flag(tmp_path):
     with pytest.raises(InputError, match="give --records"):
         read_triples(saved(tmp_path, STAFF))
-    with pytest.raises(InputError, match="staff.csv seems to have no header"):
-        facts_of(saved(tmp_path, BODY), records=True)
+    for text in (BODY, "Ina,Sales\nUlf,Sales\n"):
+        with pytest.raises(InputError, match="staff.csv seems to have no header"):
+            facts_of(saved(tmp_path, text), records=True)
 
 
 def test_stray_files_in_a_folder_are_named_and_left_out(tmp_path, caplog):
@@ -132,7 +147,10 @@ def test_several_files_with_the_flag_are_one_set_of_tables(tmp_path):
 def test_data_frames_and_datasets_are_records(tmp_path):
     frame = pd.read_csv(saved(tmp_path, STAFF))
     assert facts_of(frame, records=True) == facts_of(datasets.Dataset.from_pandas(frame), records=True) == FACTS
-    assert facts_of({"staff": frame, "desks": [{"id": 5, "staff_id": 3}]}) > {("desk 5", "staff", "Ina Roe"), *FACTS}
+    assert facts_of({"staff": frame.set_index("StaffId"), "desks": [{"id": 5, "staff_id": 3}]}) > {
+        ("desk 5", "staff", "Ina Roe"),
+        *FACTS,
+    }
 
 
 def test_lists_and_objects_in_a_record_are_facts_too(tmp_path):

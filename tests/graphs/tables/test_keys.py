@@ -46,6 +46,30 @@ def test_a_role_points_to_the_people_and_a_parent_to_its_own_table(links):
     }
 
 
+def test_a_tables_own_key_may_have_another_name_and_stand_anywhere(links):
+    assert links(crew="Name,Manager ID,Employee ID / Ina,2,1 / Ulf,1,2") >= {("Ulf", "manager", "Ina")}
+
+
+def test_a_tables_own_key_does_not_point_to_those_that_point_to_it(links):
+    assert links(teams=f"team_{TEAMS}", cups="id,name / 1,Gold", cup_teams="cup_id,team_id / 1,2") == {
+        ("Gold", "team", "Blues")
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "name"),
+    [
+        ("id,title,fname,surname / 7,Dr,Ina,Roe", "Ina Roe"),
+        ("id,company name,contact name / 7,Orlo,Ina", "Orlo"),
+        ("id,city,client / 7,Saltby,Orlo", "Orlo"),
+        ("Country,2019,2020 / Varland,1,2", "Varland"),
+        ("id,city,total / 7,Saltby,5", "client 7"),
+    ],
+)
+def test_a_row_is_called_by_its_name_or_else_by_its_kind_and_key(tmp_path, table, name):
+    assert {it[0] for it in facts_of(folder(tmp_path, clients=table))} == {name}
+
+
 def test_a_manager_may_be_given_by_name(links):
     assert links(crew="Name,Manager / Ina Roe, / Ulf Penn,Ina Roe") == {("Ulf Penn", "manager", "Ina Roe")}
 
