@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, plan_
 from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
 from tellapart.graphs.searching.passages import read_corpus, write_corpus
+from tellapart.graphs.tables.schema import corrected_schema
 from tellapart.graphs.triples import Triples
 from tellapart.graphs.values import write_values
 from tellapart.storage.arrays import save_array, save_strings
@@ -72,6 +74,8 @@ def compile_graph(
 ) -> KnowledgeGraph:
     """Compile a file of triples, a list of them, a networkx graph or the word "conceptnet" into the folder `out`.
 
+    Tables of records are an SQLite file, a folder, a workbook or a dict of DataFrames. A single table, DataFrame or
+    `Dataset` of them needs `options=TableOptions(records=True)`.
     `source` may also be a graph or model folder, or a list of several sources. `out` may be one of them,
     and if it is a model, the graph that it holds is changed.
     `remove` is a file or list of triples to leave out, and `same` a file or list of (name, other name) to merge.
@@ -93,7 +97,8 @@ def compile_graph(
     check_replaceable(out, "model" if is_model else "graph", WORK_FOLDERS * is_model, inputs)
     with only_writer(out):  # From before `out` is read as a source, so that no other run's edit is lost.
         sources, target = open_sources(source, preset, is_corrected=bool(fixes)), out / "graph" if is_model else out
-        stored = [it.stored for it in sources if it.stored]
+        stored, given_schema = [it.stored for it in sources if it.stored], options.schema
+        options = replace(options, schema=given_schema or corrected_schema(target))
         origin = origin_fields(sources, license)
         node_encoder = _node_encoder(node_vectors, encoder, stored)
         plan = plan_linking(link_encoder, never_link, options.encoding, stored)
@@ -108,6 +113,8 @@ def compile_graph(
         earlier = remembered([*map(read_corrections, [target, *(it.folder for it in stored)])], parted)
         is_own = bool(stored) and {*read_corrections(stored[0].folder).removed} >= {*earlier.removed}
         whole, earlier = gather(sources, Path(nodes) if nodes else None, options, earlier)
+        if given_schema and (not whole.schema or len(stored) == len(sources)):
+            raise InputError("--schema is for tables of records. Give those tables, with --records for a single one.")
         bases, entries = list(map(uncorrected, stored)), glossary.entries
         edit = Edit(merged, removed, restored, merges=origin["preset"] == "conceptnet")
         known = sum(bases[0].walker.relation_counts) if is_own else 0
@@ -139,6 +146,8 @@ def compile_graph(
         if plan.encoder or node_encoder:
             shutil.rmtree(work_folder(out), ignore_errors=True)
         logger.info(f"Wrote {target}: {_summary(manifest)}")
+        if whole.schema and not stored:
+            logger.info(f"To change how the tables are read, edit {target / SCHEMA_FILE} and give it as --schema.")
         return KnowledgeGraph(target)
 
 
