@@ -45,7 +45,7 @@ def add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="folder", metavar="DIR", help="the benchmark's original files, not the Hub's")
     for split in ("train", "validation", "test"):
         parser.add_argument(f"--{split}", metavar="FILE", help=f"your own {split} questions")
-    parser.add_argument("--graph", required=True, metavar="DIR", help="a graph folder, or a file of triples")
+    parser.add_argument("--graph", required=True, metavar="DIR", help="a graph folder, a file of triples, or tables")
     parser.add_argument("--out", required=True, metavar="DIR")
     parser.add_argument("--max-nodes", type=int, metavar="200", help="the most nodes in a subgraph")
     parser.add_argument("--hops", type=int, choices=(2, 3), help="the longest path between linked concepts (2)")

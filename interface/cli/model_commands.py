@@ -17,7 +17,7 @@ from tellapart.storage.outputs import check_output
 from tellapart.storage.progress import is_main_process
 from tellapart.storage.tables.reader import GRAPH_ROLES, OPEN_ROLES, QUESTION_ROLES
 
-_GRAPH_HELP = "a graph folder or a file of triples, in place of the model's own"
+_GRAPH_HELP = "a graph folder, a file of triples or tables, in place of the model's own"
 
 
 def add_explain(parser: argparse.ArgumentParser) -> None:
