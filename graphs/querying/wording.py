@@ -51,7 +51,7 @@ def reading(graph: KnowledgeGraph, query: Query) -> str:
     writer = _Writer(graph)
     text = writer.query(query).text
     if (extreme := query.things.extreme) and extreme.keep is None and query.operation == "list":
-        amount, first = writer.amount(extreme.measure, True), writer.superlative(query.things, extreme, None)
+        amount, first = writer.amount(extreme.measure, True), writer.superlative(query.things, extreme)
         text += f", sorted by {amount.text}, {first} first"
     return text + ", in this graph" * (writer.has_denied or query.operation == "whether")
 
@@ -80,7 +80,7 @@ class _Writer:
     ) -> _Phrase:
         """`onward` is the rest of a path that goes through them."""
         if (extreme := things.extreme) and extreme.keep is not None:
-            best = self._best(things._replace(extreme=None), extreme, arrival)
+            best = self._best(things._replace(extreme=None), extreme)
             rest = onward and self._things(Things(conditions=((onward,),)), "a", False, arrival).text
             return _Phrase(f"({best.text}), if that is {rest}", 2) if rest else best
         groups = [*things.conditions, *([(onward,)] if onward else [])]
@@ -99,8 +99,9 @@ class _Writer:
         text = _spaced(article(noun) if determiner == "a" else determiner, _counted(noun, many), *words)
         return _Phrase(_spaced(text, " and ".join(clauses)), bool(words) + sum(map(len, groups)))
 
-    def _best(self, things: Things, extreme: Extreme, arrival: int | None) -> _Phrase:
-        measure, many, best = extreme.measure, extreme.keep != 1, self.superlative(things, extreme, arrival)
+    def _best(self, things: Things, extreme: Extreme) -> _Phrase:
+        measure, many, best = extreme.measure, extreme.keep != 1, self.superlative(things, extreme)
+        arrival = measure.path[0].step ^ 1 if measure.path and measure.how != "count" else None  # Of all the rivals.
         the, rivals = f"the {extreme.keep}" if many else "the", self._things(things, "the", True, arrival)
         if not measure.path:
             return _Phrase(f"{the} {best} of {rivals.inside(True)}", 1)
@@ -110,8 +111,8 @@ class _Writer:
         )
         return _Phrase(text, 1) if things == Things(things.kind) else _Phrase(f"{text}, among {rivals.text}", 2)
 
-    def superlative(self, things: Things, extreme: Extreme, arrival: int | None) -> str:
-        is_number = value_types(self._graph, extreme.measure, things, arrival)[0] == ValueType.NUMBER
+    def superlative(self, things: Things, extreme: Extreme) -> str:
+        is_number = value_types(self._graph, extreme.measure, things, None)[0] == ValueType.NUMBER
         return (("earliest", "latest"), ("lowest", "highest"))[is_number][extreme.greatest]
 
     def amount(self, measure: Measure, many: bool) -> _Phrase:
@@ -160,9 +161,12 @@ class _Writer:
             if self._noun(to, step) == predicate.words and not is_owned:
                 other = self._things(to, "no" if denied else "a", False, step, onward)
                 return f"that {_verb('have', many)} {other.inside(is_last)}"
-        is_last &= is_subject or predicate.form == "noun" or _has_passive(predicate)  # Or else the verb follows.
-        other = self._things(to, "any" if denied else "a", False, step, onward)
-        return self._link(step, other.inside(is_last), many, denied)
+        if is_subject or predicate.form == "noun" or _has_passive(predicate):
+            other = self._things(to, "any" if denied else "a", False, step, onward)
+            return self._link(step, other.inside(is_last), many, denied)
+        is_none = denied and not (to.nodes or (to.extreme and to.extreme.keep))  # "That no employee reports to".
+        other = self._things(to, "no" if is_none else "the" if to.nodes else "a", False, step, onward)
+        return self._link(step, other.inside(False), many, denied and not is_none)
 
     def _owner(self, condition: Condition, many: bool) -> _Phrase:
         """What the condition's first step must lead to, as it follows "of"."""

@@ -51,6 +51,9 @@ def test_a_reading_names_the_operation(staff):
             "the employees that have at least 2 employees that report to them"
         ),
         Query(kind("employee", in_sales._replace(denied=True))): "the employees whose team is not Sales, in this graph",
+        Query(kind("employee", staff.having("^reports to", kind("employee"), denied=True))): (
+            "the employees that no employee reports to, in this graph"
+        ),
         Query(staff.named("Bo")._replace(conditions=((in_sales,),)), "whether"): (
             "whether Bo is an employee whose team is Sales, in this graph"
         ),
