@@ -20,10 +20,11 @@ def load_array(folder: Path, name: str) -> NDArray[Any]:
     return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r", allow_pickle=False))
 
 
-def save_strings(folder: Path, name: str, strings: Sequence[str]) -> None:
-    encoded = [string.encode() for string in strings]
-    save_array(folder, f"{name}.offsets", np.cumsum([0, *map(len, encoded)], dtype=np.int64))
-    save_array(folder, f"{name}.bytes", np.frombuffer(b"".join(encoded), np.uint8))
+def save_strings(folder: Path, name: str, strings: Sequence[str] | pa.Array) -> None:
+    _, offsets, text = pa.array(strings, pa.large_string()).buffers()
+    offsets = np.frombuffer(offsets, np.int64, len(strings) + 1)
+    save_array(folder, f"{name}.offsets", offsets)
+    save_array(folder, f"{name}.bytes", np.frombuffer(text, np.uint8, offsets[-1]))
 
 
 class Strings:
@@ -54,7 +55,7 @@ def hash_key(key: str) -> int:
 
 
 def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
-    return np.fromiter((xxh3_64_intdigest(key.encode()) for key in keys), np.uint64)
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, keys)), np.uint64)
 
 
 class HashIndex:

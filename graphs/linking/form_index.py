@@ -1,6 +1,5 @@
 """The indexes of a graph's names and aliases: by their words in any order, and as a whole in any case."""
 
-import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,10 +11,13 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 from numpy.typing import NDArray
 
-from tellapart.graphs.linking.english import is_ordinary, lemma_key, zipf
+from tellapart.graphs.linking.english import is_ordinary, lemma_key, lemma_keys, zipf
+from tellapart.graphs.linking.numbered_words import NumberedWords
 from tellapart.graphs.linking.words import (
     CACHE_SIZE,
     HASH_LIMIT,
@@ -27,16 +29,16 @@ from tellapart.graphs.linking.words import (
     word_of,
     words_of,
 )
+from tellapart.graphs.walking import ranges
 from tellapart.modeling.english import ARTICLES
 from tellapart.modeling.names import surface_key
-from tellapart.storage.arrays import HashIndex, Strings, hash_key, hash_keys, load_array, save_array, save_strings
+from tellapart.storage.arrays import HashIndex, Strings, hash_keys, load_array, save_array, save_strings
 
 _LONGEST_SPAN = 24  # words; a longer name links as a whole choice
 _BRACKETS = regex.compile(r"\s+(?:\([^()]*\)|\[[^\[\]]*\])")
 _AFTER_COMMA = regex.compile(r"([^,]*\p{L}), [^\s,]+(?: [^\s,]+)?")
 _HYPHEN = regex.compile(rf"({SIGN.pattern})|-")
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_CUT_AT = re.compile(r"[-,(\[]")
+_CUT_AT = r"[-,(\[]"
 _RARE = 3.0
 
 
@@ -65,52 +67,61 @@ class Form(NamedTuple):
 
 def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
     """Rows are the names in the order of their nodes, and then the aliases."""
-    hashes, rows, variants = array("Q"), array("i"), array("B")
-    vocabulary, long_rows, longest, cased, capitals = set[int](), [], 1, 0, 0
-    initials: dict[str, int] = {}
     texts = [*names, *(alias for _, alias in aliases)]
+    words = NumberedWords(texts)
+    hashes, rows, variants, vocabulary = array("Q"), array("i"), array("B"), array("Q")
 
     def add(total: int, row: int, variant: Variant) -> None:
         hashes.append(total)
         rows.append(row)
         variants.append(variant)
 
-    for row, text in enumerate(texts):
-        if _NUMBER.fullmatch(text):  # Most names from a table are, and a number is its own key.
-            vocabulary.add(total := hash_key(text))
-            add(total, row, Variant.FULL)
-            continue
-        words = words_of(text)
-        vocabulary.update([word.hash for word in words])
-        add(bag_hash(counted(words)), row, Variant.FULL)
-        if len(words) > 1:
-            longest = max(longest, len(words))
-            may_be_cut = len(text) < 500 and (words[0].is_filler or _CUT_AT.search(text))
-            for variant in (Variant.UNBRACKETED, Variant.SHORTENED, Variant.JOINED) if may_be_cut else ():
-                if variant == Variant.SHORTENED and row >= len(names):  # An alias is loose enough as it is.
-                    continue
-                if (shorter := _cut(text, variant)) != text and (left := words_of(shorter)):
-                    add(bag_hash(counted(left)), row, variant)
-                    vocabulary.update([word.hash for word in left])
-            if len(words) > 2 and row < len(names) and 3 <= len(letters := _initials(words)) <= 6:
-                initials[letters] = -1 if letters in initials else row
-            if len(words) > 3:
-                long_rows.append(row)
-        if len(text) > 6:
-            cased, capitals = cased + (text.lower() != text.upper()), capitals + text.isupper()
-    for row, total in _gapped(texts, long_rows):
+    has_mark = np.asarray(pc.match_substring_regex(words.texts, _CUT_AT))
+    several = np.flatnonzero(words.counts > 1)
+    for row in several[has_mark[several] | words.are_fillers[words.numbers[words.starts[several]]]].tolist():
+        for variant in (Variant.UNBRACKETED, Variant.SHORTENED, Variant.JOINED) if len(texts[row]) < 500 else ():
+            if variant == Variant.SHORTENED and row >= len(names):  # An alias is loose enough as it is.
+                continue
+            if (shorter := _cut(texts[row], variant)) != texts[row] and (left := words_of(shorter)):
+                add(bag_hash(counted(left)), row, variant)
+                vocabulary.extend(word.hash for word in left)
+    by_row = np.argsort(np.concatenate([np.arange(len(texts)), rows]), kind="stable")
+    for row, total in _gapped(texts, words):
         add(total, row, Variant.GAPPED)
+    for row, letters in _rare_initials(words, len(names)):
+        add(word_of.__wrapped__(letters).hash, row, Variant.INITIALS)
+    whole = words.bag_hashes(), np.arange(len(texts), dtype=np.int32), np.zeros(len(texts), np.uint8)
+    columns = [np.concatenate(it) for it in zip(whole, (hashes, rows, variants), strict=True)]
+    order = np.concatenate([by_row, np.arange(len(by_row), len(columns[0]))])
+    order = order[np.argsort(columns[0][order], kind="stable")]
+    for name, values in zip(("hashes", "rows", "variants"), columns, strict=True):
+        save_array(folder, f"forms.{name}", values[order])
+    save_array(folder, "forms.words", np.unique(np.concatenate([words.hashes, vocabulary])))
+    longest = min(words.counts.max(initial=1), _LONGEST_SPAN)
+    save_array(folder, "forms.traits", np.array([longest, _are_mostly_capitals(texts)], np.int64))
+    write_aliases(folder, aliases)
+
+
+def _are_mostly_capitals(texts: Sequence[str]) -> bool:
+    long = [text for text in texts if len(text) > 6]
+    capitals = sum(map(str.isupper, long))
+    return bool(capitals) and 2 * capitals > sum(text.lower() != text.upper() for text in long)
+
+
+def _rare_initials(words: NumberedWords, names: int) -> Iterator[tuple[int, str]]:
+    """The rows whose initials no other name has."""
+    rows = np.flatnonzero(words.counts[:names] > 2)
+    used, numbers = np.unique(words.numbers[ranges(words.starts[rows], words.counts[rows])], return_inverse=True)
+    letters = pa.array([_initials([word_of(words.distinct[it])]) for it in used.tolist()], pa.string()).take(numbers)
+    of_rows = pa.LargeListArray.from_arrays(np.append(0, words.counts[rows].cumsum()), letters)
+    initials: dict[str, int] = {}
+    for row, own in zip(rows.tolist(), pc.binary_join(of_rows, "").to_pylist(), strict=True):
+        if 3 <= len(own) <= 6:
+            initials[own] = -1 if own in initials else row
     # Where the initials of names fill much of the alphabet's room, an acronym would find one by chance.
     taken = Counter(map(len, initials))
-    for letters, row in initials.items():
-        if row >= 0 and taken[len(letters)] < 0.1 * 26 ** len(letters) / 3 ** (len(letters) - 3):
-            add(word_of.__wrapped__(letters).hash, row, Variant.INITIALS)
-    order = np.argsort(np.asarray(hashes), kind="stable")
-    for name, values in (("hashes", hashes), ("rows", rows), ("variants", variants)):
-        save_array(folder, f"forms.{name}", np.asarray(values)[order])
-    save_array(folder, "forms.words", np.sort(np.fromiter(vocabulary, np.uint64)))
-    save_array(folder, "forms.traits", np.array([min(longest, _LONGEST_SPAN), 2 * capitals > cased], np.int64))
-    write_aliases(folder, aliases)
+    roomy = {length for length, count in taken.items() if count < 0.1 * 26**length / 3 ** (length - 3)}
+    return ((row, own) for own, row in initials.items() if row >= 0 and len(own) in roomy)
 
 
 def write_aliases(folder: Path, aliases: Sequence[tuple[int, str]]) -> None:
@@ -138,22 +149,20 @@ def _initials(words: Sequence[Word]) -> str:
     return "".join(it.plain if it.plain.isdigit() else it.plain[0] for it in words if it.has_content or it.text == "A")
 
 
-def _gapped(texts: Sequence[str], long_rows: Sequence[int]) -> Iterator[tuple[int, int]]:
+def _gapped(texts: Sequence[str], words: NumberedWords) -> Iterator[tuple[int, int]]:
     """Each long name less one rare word that adds nothing, since in every long name it follows the same word."""
-    follows: dict[int, int | None] = {}
-    for row in long_rows:
-        for before, word in pairwise([None, *words_of(texts[row])]):
-            assert word
-            if follows.setdefault(word.hash, before and before.hash) != (before and before.hash):
-                follows[word.hash] = None
-    for row in long_rows:
-        words = counted(words_of(texts[row]))
-        if sum(word.has_content for word in words) > 3:
-            total = bag_hash(words)
-            for before, word in pairwise(words[:-1]):
-                is_rare = word.text.islower() and zipf(word.plain) < min(_RARE, zipf(before.plain))
-                if follows[word.hash] and is_rare:
-                    yield row, (total - word.hash) % HASH_LIMIT
+    rows = np.flatnonzero(words.counts > 3)
+    places, owners = ranges(words.starts[rows], words.counts[rows]), rows.repeat(words.counts[rows])
+    hashes = words.hashes[words.numbers[places]]
+    befores = np.roll(hashes, 1) * (places > words.starts[owners])
+    _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
+    is_bound = (np.bincount(same, (befores != befores[first[same]]) | (befores == 0)) == 0)[same]
+    bound = set(hashes[is_bound].tolist())
+    for row in np.unique(owners[is_bound]).tolist():
+        own = counted(words_of(texts[row]))
+        for before, word in pairwise(own[:-1]) if sum(word.has_content for word in own) > 3 else ():
+            if word.hash in bound and word.text.islower() and zipf(word.plain) < min(_RARE, zipf(before.plain)):
+                yield row, (bag_hash(own) - word.hash) % HASH_LIMIT
 
 
 class FormIndex:
@@ -247,12 +256,15 @@ def _all_spans(count: int, longest: int) -> NDArray[np.int64]:
 def write_name_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
     aliases = sorted(set(aliases))
     nodes = np.array([*range(len(names)), *(node for node, _ in aliases)], np.int32)
-    keys = [surface_key(name) for name in (*names, *(alias for _, alias in aliases))]
-    hashes = hash_keys(map(lemma_key, keys))
+    keys = [*names, *(alias for _, alias in aliases)]
+    is_key = pc.match_substring_regex(pa.array(keys, pa.large_string()), "^[a-z0-9]+( [a-z0-9]+)*$")
+    for row in np.flatnonzero(~np.asarray(is_key)).tolist():
+        keys[row] = surface_key(keys[row])
+    hashes = hash_keys(lemma_keys(keys))
     order = np.argsort(hashes, kind="stable")
     save_array(folder, "index.hashes", hashes[order])
     save_array(folder, "index.nodes", nodes[order])
-    save_strings(folder, "index.keys", [keys[position] for position in order.tolist()])
+    save_strings(folder, "index.keys", pa.array(keys, pa.large_string()).take(order))
 
 
 class NameIndex:

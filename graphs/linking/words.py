@@ -13,6 +13,7 @@ from tellapart.modeling.english import ARTICLES
 
 CACHE_SIZE = 2**17
 HASH_LIMIT = 2**64
+FILLERS = ARTICLES | {"of"}
 
 WORD = regex.compile(
     r"\d+(?:[.,]\d+)+"
@@ -72,7 +73,7 @@ def word_of(text: str) -> Word:
     is_stop = (plain in stop_words() and "." not in text) or ending == "n't"
     has_content = not is_stop and any(map(str.isalnum, plain))
     total = sum(xxh3_64_intdigest(key.encode()) for key in keys) % HASH_LIMIT
-    return Word(text, plain, keys, total, plain in ARTICLES or plain == "of", has_content)
+    return Word(text, plain, keys, total, plain in FILLERS, has_content)
 
 
 def words_of(text: str) -> list[Word]:

@@ -90,18 +90,22 @@ def read_conceptnet(path: Path) -> Triples:
     """Stream the official dump, or a TSV of `relation, head, tail, weight`. Relations keep their own names."""
     dump = is_dump(first_block(path))
     edges = pa.concat_tables(_english_edges(path, text, first_line, dump) for first_line, text in read_line_runs(path))
-    edges = _without_mere_word_forms(edges)
-    if not len(edges):
-        raise InputError(f"{path} holds no English edge of a ConceptNet relation. {_LAYOUTS}")
     nodes = pa.chunked_array(edges["head"].chunks + edges["tail"].chunks).combine_chunks().dictionary_encode()
-    heads, tails = np.split(nodes.indices.to_numpy(), 2)
+    ends, members = nodes.indices.to_numpy().reshape(2, -1), edges["member"].to_numpy()
+    # A node such as "walked", which is only a form of another, would take the links that its lemma should get.
+    is_concept = np.zeros(len(nodes.dictionary), bool)
+    is_concept[ends[:, ~np.isin(_ALL_RELATIONS, _WORD_FORMS)[members]]] = True
+    kept = is_concept[ends].all(0)
+    if not kept.any():
+        raise InputError(f"{path} holds no English edge of a ConceptNet relation. {_LAYOUTS}")
+    heads, tails = (is_concept.cumsum(dtype=np.int32) - 1)[ends.compress(kept, 1)]
     return Triples(
-        names=pc.replace_substring(nodes.dictionary, "_", " ").to_pylist(),
+        names=pc.replace_substring(nodes.dictionary.filter(is_concept), "_", " ").to_pylist(),
         relation_names=list(_ALL_RELATIONS),
-        heads=heads.copy(),
-        relations=edges["member"].to_numpy().copy(),
-        tails=tails.copy(),
-        weights=edges["weight"].to_numpy().copy(),
+        heads=heads,
+        relations=members[kept],
+        tails=tails,
+        weights=edges["weight"].to_numpy()[kept],
     )
 
 
@@ -130,16 +134,6 @@ def for_subgraphs(triples: Triples) -> Triples:
     )
 
 
-def _without_mere_word_forms(edges: pa.Table) -> pa.Table:
-    """A node such as "walked", which is only a form of another, would take the links that its lemma should get."""
-    is_form = pc.is_in(edges["member"], pa.array(map(_ALL_RELATIONS.index, _WORD_FORMS), pa.int32()))
-    others = edges.filter(pc.invert(is_form))
-    concepts = pc.unique(pa.chunked_array(others["head"].chunks + others["tail"].chunks, pa.string()))
-    forms = edges.filter(is_form)
-    forms = forms.filter(pc.and_(pc.is_in(forms["head"], concepts), pc.is_in(forms["tail"], concepts)))
-    return pa.concat_tables([others, forms])
-
-
 def _english_edges(path: Path, text: bytes, first_line: int, dump: bool) -> pa.Table:
     columns = _DUMP_COLUMNS if dump else _TSV_COLUMNS
     if first_line == 1:
@@ -166,8 +160,9 @@ def _from_dump(rows: pa.Table) -> pa.Table:
 
 def _kept(rows: pa.Table) -> pa.Table:
     rows = pa.table({name: pc.ascii_trim_whitespace(rows[name]) for name in _TSV_COLUMNS})
-    relations = pc.utf8_lower(_without(rows["relation"], "/r/", r"^/r/()"))
-    member = pc.index_in(relations, pa.array([name.lower() for name in _ALL_RELATIONS]))
+    written = rows["relation"].combine_chunks().dictionary_encode()
+    relations = pc.utf8_lower(_without(written.dictionary, "/r/", r"^/r/()"))
+    member = pc.index_in(relations, pa.array([name.lower() for name in _ALL_RELATIONS])).take(written.indices)
     # What follows the term in /c/en/cat/n/wn/animal is its sense.
     head, tail = (_without(rows[end], "/c/", r"^/c/(?:en/([^/]*))?.*") for end in ("head", "tail"))
     unwanted = pc.or_(pc.or_(pc.equal(head, ""), pc.equal(tail, "")), pc.equal(head, tail))
