@@ -45,11 +45,16 @@ def row_batches(
     """The questions' rows, in order. This thread links the next batch while others retrieve for earlier ones."""
     threads = int(os.environ.get("NUMBA_NUM_THREADS") or min(os.cpu_count() or 1, _MOST_THREADS))
     settings = settings.for_graph(graph.manifest)
+    parts = (questions[start : start + _BATCH_SIZE] for start in range(0, len(questions), _BATCH_SIZE))
+    batches = ([_with_passages(it, graph, settings.passages) for it in part] for part in parts)
+    linked = (_link(batch, graph, settings, recognize) for batch in batches)
+    if threads == 1:  # Two threads on one core only empty each other's caches.
+        yield from (_retrieve(it, graph, settings) for it in linked)
+        return
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, len(questions), _BATCH_SIZE):
-            batch = [_with_passages(it, graph, settings.passages) for it in questions[start : start + _BATCH_SIZE]]
-            pending.append(pool.submit(_retrieve, _link(batch, graph, settings, recognize), graph, settings))
+        for batch in linked:
+            pending.append(pool.submit(_retrieve, batch, graph, settings))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
@@ -106,7 +111,7 @@ def _link(
         in_question = nodes_of(mentions + (linker.link(question.context) if question.context else []))
         top_first = nodes_of([mention for phrase in top if (mention := linker.link_whole(phrase))])
         sources, in_subgraphs = list(dict.fromkeys(top_first + in_question)), graph.in_subgraphs(in_question)
-        seed = int(question_digest(question.question, question.choices), 16)
+        seed = int(question_digest(question.question, question.choices), 16) if settings.prune == "random" else 0
         choices = [graph.choice(text) for text in texts]
         for_subgraphs += [LinkedChoice(choice.nodes, in_subgraphs, seed, subgraph_fits[at]) for choice in choices]
         linked = [LinkedChoice(choice.fact_nodes, sources, seed, fact_fits[at]) for choice in choices]
