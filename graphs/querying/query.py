@@ -65,7 +65,7 @@ class Things(NamedTuple):
     """The nodes that meet every field. Each group of `conditions` needs one of its alternatives to hold.
 
     Attributes:
-        kind: A position in `graph.kinds.names`, of a kind that the graph states.
+        kind: A position in `graph.kinds.names`.
         nodes: If there are any, only these.
         excluded: Never these, as the topic is left out of what shares something with it.
     """

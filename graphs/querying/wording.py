@@ -4,11 +4,13 @@ A clause belongs to the nearest noun before it. Wherever that would not hold, th
 """
 
 import re
+from dataclasses import replace
 from functools import cache
 from math import isinf
 from typing import NamedTuple
 
 import numpy as np
+from wordfreq import word_frequency
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.literals import ValueType, plain_text
@@ -17,6 +19,7 @@ from tellapart.graphs.querying.predicates import (
     Predicate,
     article,
     inflect,
+    is_a,
     name_words,
     plural,
     singular,
@@ -27,6 +30,7 @@ from tellapart.graphs.querying.running import required_steps, value_types
 
 _MOST_NAMES = 5
 _SAMPLED = 1000  # Edges of a step.
+_RARE_PAST = 0.03  # A word whose past tense is this much rarer is seldom a verb.
 _JOINING = re.compile(r"\b(and|or|not|of|that|whose|with)\b")  # A name with one of these needs quotes.
 _OPENINGS = {"count": "the number of", "sum": "the sum of", "mean": "the mean of", "whether": "whether there is"}
 _COMPARISONS = {  # Above, from, below and up to.
@@ -86,7 +90,9 @@ class _Writer:
         groups = [*things.conditions, *([(onward,)] if onward else [])]
         groups.sort(key=lambda it: repr(it).count("Hop"))  # The longest goes last, where it may need no brackets.
         if things.nodes and not groups and not things.excluded:
-            return _Phrase(self._names(things.nodes, things.kind), len(things.nodes) > 1)
+            return _Phrase(
+                self._names(things.nodes, things.kind), len({self._graph.names[it] for it in things.nodes}) > 1
+            )
         noun, clauses = self._noun(things, arrival), []
         named = (("called", things.nodes), ("other than", things.excluded))
         words = [f"{word} {self._names(nodes)}" for word, nodes in named if nodes]
@@ -101,7 +107,8 @@ class _Writer:
 
     def _best(self, things: Things, extreme: Extreme) -> _Phrase:
         measure, many, best = extreme.measure, extreme.keep != 1, self.superlative(things, extreme)
-        arrival = measure.path[0].step ^ 1 if measure.path and measure.how != "count" else None  # Of all the rivals.
+        may_lack_it = not measure.path or (measure.how == "count" and not extreme.greatest)
+        arrival = None if may_lack_it else measure.path[0].step ^ 1
         the, rivals = f"the {extreme.keep}" if many else "the", self._things(things, "the", True, arrival)
         if not measure.path:
             return _Phrase(f"{the} {best} of {rivals.inside(True)}", 1)
@@ -183,7 +190,11 @@ class _Writer:
         words, subject = predicate.words, "they" if other == "them" else other
         own_be, others_be = _verb("be", many, denied), _verb("be", other == "them", denied)
         if predicate.form == "noun" and is_subject:
-            return f"whose {words} {f'{subject} {others_be}' if other in ('it', 'them') else f'{others_be} {other}'}"
+            if other in ("it", "them"):
+                return f"whose {words} {subject} {others_be}"
+            if self._leads_to_one(step) or self._graph.values.type(step // 2) > ValueType.TEXT:
+                return f"whose {words} {others_be} {other}"
+            return f"whose {_counted(words, True)} {_verb('include', True, denied)} {other}"
         if predicate.form == "noun":
             return f"that {own_be} {'the' if self._leads_to_one(step ^ 1) else article(words)} {words} of {other}"
         if predicate.form == "copula":
@@ -217,14 +228,15 @@ class _Writer:
         names = [*dict.fromkeys(self._graph.names[it] for it in nodes)]
         shown = [f'"{it}"' if _JOINING.search(it) else it for it in names[:_MOST_NAMES]]
         shown += [f"{len(names) - _MOST_NAMES} more"] * (len(names) > _MOST_NAMES)
-        noun = "" if kind is None else self._kind_noun(kind)
-        return f"the {noun} " * (noun not in names[0].lower()) + " or ".join(shown)
+        noun = self._kind_noun(kind)
+        return f"the {noun} " * (noun.lower() not in names[0].lower()) + " or ".join(shown)
 
     def _noun(self, things: Things, arrival: int | None) -> str:
-        """Their kind, or else what a relation that leads to them calls them, or else the kind that it leads to."""
-        if things.kind is not None:
-            return self._kind_noun(things.kind)
+        """Their stated kind, or else what a relation that leads to them calls them, or the kind that it leads to."""
+        if noun := self._kind_noun(things.kind):
+            return noun
         steps = required_steps(things, arrival)
+        steps = steps or [it ^ 1 for it in ([] if things.kind is None else self._graph.kinds.steps(things.kind))]
         nouns = (it.words for it, is_subject in map(self._predicate, steps) if it.form == "noun" and is_subject)
         return next(nouns, "") or next(filter(None, map(self._kind_reached, steps)), "thing")
 
@@ -233,12 +245,14 @@ class _Writer:
         if not step % 2 and (type_ := self._graph.values.type(step // 2)) > ValueType.TEXT:
             return type_.name.lower()
         kinds = {it.head if step % 2 else it.tail for it in self._graph.schema.edges if it.relation == step // 2}
-        kind = kinds.pop() if len(kinds) == 1 else -1
-        return self._kind_noun(kind) if kind >= 0 and self._graph.kinds.is_stated(kind) else ""
+        return self._kind_noun(*kinds) if len(kinds) == 1 else ""
 
-    def _kind_noun(self, kind: int) -> str:
-        *first, last = name_words(self._graph.kinds.names[kind])
-        return " ".join([*first, last if "of" in first else singular(last)])
+    def _kind_noun(self, kind: int | None) -> str:
+        """Empty for an inferred kind, whose name is not for users."""
+        if kind is None or kind < 0 or not self._graph.kinds.is_stated(kind):
+            return ""
+        *first, last = name_words(name := self._graph.kinds.names[kind])
+        return _with_capitals(" ".join([*first, last if "of" in first else singular(last)]), name)
 
     def _kind_of(self, node: int) -> int | None:
         return next(filter(self._graph.kinds.is_stated, self._graph.kinds.of(node)), None)
@@ -270,23 +284,36 @@ class _Writer:
 
     def _predicate(self, step: int) -> tuple[Predicate, bool]:
         """Also whether the node that takes the step is its subject."""
-        relations = self._graph.walker.relations
-        predicate = _said_by(name := relations[step // 2])
-        if any(it[:3] == name[:3] and it != name and _said_by(it) == predicate for it in relations):
-            predicate = Predicate("noun", f'"{name}"')  # "Born in city" and "born in year" must not read the same.
-        elif predicate.form == "noun" and self._graph.values.type(step // 2) == ValueType.NUMBER:
-            is_plural = name_words(name)[-1] == plural(predicate.words).split()[-1]  # Such as "bytes".
-            predicate = Predicate("noun", _counted(predicate.words, is_plural), predicate.inverse)
+        walker, values, relation = self._graph.walker, self._graph.values, step // 2
+        has_values = values.type(relation) > ValueType.TEXT or values.types[walker.of_step(2 * relation)[1][:9]].all()
+        predicate = _said_by(name := walker.relations[relation], bool(has_values))
+        if any(it[:3] == name[:3] and it != name and _said_by(it, False) == predicate for it in walker.relations):
+            predicate = Predicate("noun", f'"{name}"')  # "Born in city" and "born in state" must not read the same.
         return predicate, bool(step % 2) == predicate.inverse
 
 
 @cache
-def _said_by(relation: str) -> Predicate:
-    predicate = stated_by(relation)[0]
-    if predicate.form == "verb" and predicate.inverse:  # "Owned by" does not say whether that is past.
-        return Predicate("copula", f"{inflect(predicate.words, 'VBN')} by")
-    takes_object = predicate.form != "copula" or predicate.words.split()[-1] in PREPOSITIONS | {"than"}
-    return predicate if takes_object else Predicate("noun", f'"{relation}"')
+def _said_by(relation: str, has_values: bool) -> Predicate:
+    predicate, words = stated_by(relation)[0], name_words(relation)
+    takes_object = predicate.words.split()[-1] in PREPOSITIONS | {"than"}
+    if has_values and words[-1] not in PREPOSITIONS:  # As a column is headed: "bytes", "accelerate".
+        predicate = Predicate("noun", " ".join(words[words[0] == "has" and len(words) > 1 :]))
+    elif predicate.form == "verb" and predicate.inverse:  # "Owned by" does not say whether that is past.
+        predicate = Predicate("copula", f"{inflect(predicate.words, 'VBN')} by")
+    elif predicate.form == "verb" and takes_object and predicate.words == " ".join(words):  # "Party to", "ship to".
+        past, own = (word_frequency(it, "en") for it in (inflect(words[0], "VBD"), words[0]))
+        predicate = Predicate("copula", predicate.words) if past < _RARE_PAST * own else predicate
+    elif predicate.form == "copula" and not takes_object:
+        predicate = Predicate("noun", f'"{relation}"')
+    return replace(predicate, words=_with_capitals(predicate.words, relation))
+
+
+def _with_capitals(words: str, name: str) -> str:
+    """As in "NHS number". A name that is all in capitals does not tell which words need them."""
+    capitals = (
+        {} if name.isupper() and len(name) > 3 else {it.lower(): it for it in re.findall(r"[A-Z]{2,}(?![a-z])", name)}
+    )
+    return " ".join(capitals.get(it, it) for it in words.split())
 
 
 def _has_passive(predicate: Predicate) -> bool:
@@ -300,8 +327,13 @@ def _onward(condition: Condition) -> Condition | None:
 
 
 def _counted(noun: str, many: bool) -> str:
-    last = noun.split()[-1]
-    return plural(noun) if many and (" of " in noun or singular(last) == last) else noun
+    """A word stays as it is if it is plural already, or is known to be no noun."""
+    word = noun.partition(" of ")[0].split()[-1]
+    is_other = word.endswith(("s", "ed")) or len(word) <= 3 or not word.islower()  # Such as a unit.
+    is_other |= any(is_a(word, it) for it in ("VERB", "ADJ"))
+    if not many or singular(word) != word or (is_other and not is_a(word, "NOUN")):
+        return noun
+    return "people" if noun == "person" else plural(noun)
 
 
 def _spaced(*texts: str) -> str:
@@ -321,8 +353,8 @@ def _period(low: float | Query, high: float | Query) -> str:
     """As in "in 2003", if the range is one whole year, month or day."""
     if isinstance(low, Query) or isinstance(high, Query) or isinf(high - low):
         return ""
-    for unit, word in (("Y", "in"), ("M", "in"), ("D", "on")):
+    for unit, word in (("Y", "in "), ("M", "in "), ("D", "")):
         start = np.datetime64(int(low), "s").astype(f"datetime64[{unit}]")
         if np.array([start, start + 1]).astype("datetime64[s]").astype(float).tolist() == [low, high]:
-            return f"{word} {start}"
+            return f"{word}{start}"
     return ""

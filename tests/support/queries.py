@@ -45,7 +45,7 @@ class RandomQueries:
     def __init__(self, chance, graph, plain=False):
         self.chance, self.graph, self.plain = chance, graph, plain
         self.named = [node for node, name in enumerate(graph.names) if name in NAMES]
-        self.kinds = [it for it in range(len(graph.kinds.names)) if graph.kinds.is_stated(it)]
+        self.kinds = range(len(graph.kinds.names))
 
     def query(self):
         operation = "list" if self.plain else self.chance.choice(["list"] * 4 + ["count", "sum", "mean", "whether"])
@@ -136,6 +136,9 @@ class Staff:
         facts += [(it[0], "is a", "employee") for it in rows] + [(it, "is a", "team") for it in ("Sales", "Labs")]
         facts += [("Tusol", "owned by", "Labs"), ("Sales", "audits", "Tusol"), ("Labs", "located in", "Salt and Sand")]
         facts += [("Ada", "born in city", "Oslo"), ("Ada", "born in country", "Norway")]
+        facts += [("Ada", "PARTY_TO", "Deal"), ("Ada", "NHS number", "A17")]
+        facts += [("Tusol", "accelerate", "12"), ("Tusol", "cylinders", "4")]
+        facts += [("Ada", "has skill", "Go"), ("Ada", "has skill", "SQL")]
         self.graph = compile_graph(facts, folder)
 
     def step(self, name):

@@ -28,6 +28,11 @@ def staff(tmp_path_factory):
         ("Salt and Sand", "^located in", 'the teams that are located in "Salt and Sand"'),
         ("Labs", "located in", "the things that Labs is located in"),
         ("Oslo", "^born in city", 'the employees whose "born in city" is Oslo'),
+        ("Go", "^has skill", "the employees whose skills include Go"),
+        ("Deal", "^PARTY_TO", "the employees that are party to Deal"),
+        ("Ada", "NHS number", "the NHS number of the employee Ada"),
+        ("12", "^accelerate", "the things whose accelerate is 12"),
+        ("Tusol", "cylinders", "the cylinders of Tusol"),
     ],
 )
 def test_a_reading_says_which_relation_is_followed_and_which_way(staff, name, relation, text):
