@@ -214,7 +214,7 @@ def _within(numbers: Numbers, ranges: tuple[Range, ...]) -> Mask:
     return inside
 
 
-def _rounded(numbers: Numbers, sizes: Numbers) -> Numbers:
+def _rounded(numbers: NDArray[Any], sizes: NDArray[Any]) -> Numbers:
     """To `_DIGITS` of these sizes, though no whole digit is lost."""
     scale = 10.0 ** np.clip(_DIGITS - np.ceil(np.log10(sizes + 1e-99)), 0, 22)
     return np.round(numbers * scale) / scale
