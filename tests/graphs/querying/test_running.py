@@ -46,6 +46,8 @@ def test_a_sum_counts_an_equal_value_for_each_node_that_has_it(staff):
     run, salary = Runner(staff.graph).run, staff.step("salary")
     assert run(Query(staff.kind("employee"), "sum", salary)).number == 580.5
     assert run(Query(staff.kind("employee"), "count", salary)).number == 3
+    payroll, everyone = staff.measure("^is a", "salary", how="sum"), np.array(staff.named("employee").nodes)
+    assert Runner(staff.graph).measures(payroll, everyone).numbers.tolist() == [580.5]
 
 
 def test_finding_nothing_gives_a_count_of_zero_and_no_mean(staff):
