@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -23,10 +24,10 @@ from tellapart.data_builders.questions.layouts import (
 )
 from tellapart.data_builders.questions.records import NO_LABEL, Question
 from tellapart.storage.digests import digest_value, normalise_text, question_digest
-from tellapart.storage.errors import InputError
+from tellapart.storage.errors import InputError, NoTableError
 from tellapart.storage.limits import MAX_CHOICES, MIN_CHOICES
 from tellapart.storage.tables.cells import Row, cell_text, excerpt, parse_literal
-from tellapart.storage.tables.columns import Schema
+from tellapart.storage.tables.columns import Schema, header_key
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.reader import Record, TableOptions, open_table, records_by_role
 
@@ -273,6 +274,25 @@ class OpenQuestion:
 class _OneColumnIsEnough(Schema):
     def is_header(self, names: Any) -> bool:
         return self.leading_column(names) is not None
+
+
+def has_choices(path: Path) -> bool:
+    """Whether a file's questions come with choices. A lone column `answers` holds those of open questions."""
+    contents, schema = Contents(path), question_schema(TableOptions())
+    if is_gift(contents, schema) or is_aiken(contents) or (contents.is_text and _XML.match(contents.head)):
+        return True
+    try:
+        rows = list(map(flattened, islice(open_table(contents, schema, TableOptions()).rows, 100)))
+    except NoTableError:  # As a list of questions is.
+        return False
+    first = rows[0]
+    if not first.header:
+        return len(first.cells) > 3 and not contents.head.strip().partition("\n")[0].strip().endswith("?")
+    columns = schema.over(rows).positions(first, str(path))
+    choices, answers = columns.get("choices", []) + columns.get("incorrect", []), columns.get("answer", [])
+    if len(choices) == 1 and not answers and header_key(first.header[choices[0]]) in ("answers", "a"):
+        return False
+    return len(answers) > 1 or any(row.cell(at) not in (None, "", [], "[]") for row in rows for at in choices)
 
 
 def read_open_questions(source: Any, options: TableOptions | None = None) -> list[OpenQuestion]:

@@ -2,7 +2,7 @@
 
 import calendar
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -18,6 +18,7 @@ from tellapart.graphs.linking.matching import BREAK, Place
 from tellapart.graphs.linking.negation import Denials
 from tellapart.graphs.linking.readings import Text
 from tellapart.graphs.linking.words import BARE_LETTERS, Word, without_possessive, word_of, words_of
+from tellapart.graphs.walking import Walker
 from tellapart.modeling.english import ARTICLES
 from tellapart.modeling.names import word_relation
 
@@ -26,6 +27,7 @@ _MOST_CANDIDATES = 10
 _RARE = 3.0  # On the Zipf scale. Above it, a word that the dictionary lacks may still be "typical" or "audio".
 _TITLES = frozenset(("mr", "mrs", "ms", "miss", "mx", "dr", "prof", "professor", "sir", "dame"))
 _JOINING = frozenset(("of", "the", "de", "van", "von"))
+_NAMING = regex.compile(r"name$")
 _DATES = frozenset(it.lower() for it in (*calendar.month_name, *calendar.day_name))
 _UNSPELT = regex.compile(r"[\u0300-\u036f]|['’](?:s\b)?")
 _OTHER_BREAKS = regex.compile(r"[‐-―“”‘«»…]")
@@ -38,8 +40,8 @@ _BRACKETS = regex.compile(rb"[()\[\]]")
 class NameParts:
     """The first search puts all names into one spelling, and each new word then takes one pass over them."""
 
-    def __init__(self, index: FormIndex, never: NeverLink, relations: Iterable[str]) -> None:
-        self._index, self._never, self._relations = index, never, relations
+    def __init__(self, index: FormIndex, never: NeverLink, walker: Walker) -> None:
+        self._index, self._never, self._walker = index, never, walker
         self._rows_with = lru_cache(256)(self._scan)
 
     def nodes(self, words: str) -> list[int]:
@@ -71,10 +73,12 @@ class NameParts:
         for runs in self._names(text):
             for run in runs:
                 start, end = text.bounds(run[0], run[-1])
-                is_linked = any(it.start <= start and end <= it.end and _is_sure(it) for it in found)
-                if is_linked or self._never.blocks(text.words[run.start : run.stop]):
+                around = [it for it in found if it.start <= start and end <= it.end and _is_sure(it)]
+                is_whole = all((it.start, it.end) == (start, end) for it in around)
+                nodes = self._bearers([it.number for it in around]) if is_whole else []
+                if (around and not nodes) or self._never.blocks(text.words[run.start : run.stop]):
                     break
-                nodes = self.fitting(source[start:end])
+                nodes = nodes or self.fitting(source[start:end])
                 names = [self._index.names[it] for it in nodes[:_MOST_CANDIDATES]]
                 has_title = run[0] > 0 and text.words[run[0] - 1].plain in _TITLES
                 if names and (has_title or any(map(_is_proper, names))):
@@ -86,6 +90,12 @@ class NameParts:
                     ]
                     break
         return links
+
+    def _bearers(self, values: Sequence[int]) -> list[int]:
+        """A table's "Margaret" is a node of its own, as a first name. These are the nodes that have such a name."""
+        naming = [2 * at + 1 for at, it in enumerate(self._walker.relations) if _NAMING.search(word_relation(it))]
+        owners = {it for value in values for step in naming for it in self._walker.neighbours(value, step).tolist()}
+        return [it for it in self.nodes(self._index.names[values[0]]) if it in owners] if owners else []
 
     def _names(self, text: Text) -> Iterator[list[range]]:
         """Each run of words that is written as a name: with the sentence's first word, which may be one, and without.
@@ -128,7 +138,7 @@ class NameParts:
     @cached_property
     def _everyday(self) -> set[str]:
         """Words whose capital marks no name of a node: "in March", "which Country"."""
-        return {*_DATES, *(word for it in self._relations for word in word_relation(it).split())}
+        return {*_DATES, *(word for it in self._walker.relations for word in word_relation(it).split())}
 
     def _rows(self, words: str) -> NDArray[np.int64]:
         if not (asked := _asked(words)):

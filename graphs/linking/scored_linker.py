@@ -31,7 +31,7 @@ class _Mentions(NamedTuple):
 class ScoredLinker:
     def __init__(self, index: FormIndex, walker: Walker, never: NeverLink, meanings: Meanings | None) -> None:
         self._index, self._walker, self._never, self._meanings = index, walker, never, meanings
-        self.parts = NameParts(index, never, walker.relations)
+        self.parts = NameParts(index, never, walker)
         self._candidates = lru_cache(CACHE_SIZE)(partial(candidates, index, never))
         self._label = lru_cache(CACHE_SIZE)(self._label_of)
         self._choice = lru_cache(CACHE_SIZE)(partial(self._mentions, is_name=True))

@@ -1,8 +1,10 @@
 """Where a few facts go in a drawing: in layers, by their distance from the question's nodes."""
 
-import textwrap
+import unicodedata
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,14 +15,14 @@ from tellapart.modeling.names import word_fact, word_relation
 
 _BOX_HEIGHT, _PADDING = 40, 10
 _GAPS_ACROSS, _GAPS_DOWN = (124, 16), (16, 64)  # Between boxes, in x and y, for each direction of the layers.
-_LETTERS_IN_A_LINE, _LETTER_WIDTH = 15, 6.5
+_LINE_WIDTH, _LABEL_WIDTH = 136, 150
 
 Point = tuple[float, float]
 
 
 class Box(NamedTuple):
     name: str
-    lines: list[str]
+    lines: list[tuple[str, float]]  # Each with its width.
     role: str
     weight: float | None
     x: float
@@ -52,15 +54,16 @@ def draw(
     graph.add_nodes_from(weights)
     if not graph:
         return None
-    width = 20 + 8 * max(5, *(len(line) for name in graph for line in _lines(name)))
+    lines = {name: [(it, _width(it)) for it in own] for name, own in _labels(graph).items()}
+    width = 14 + round(max([46, *(it for own in lines.values() for _, it in own)]))
     places, is_across = _places(graph, topics, width)
     boxes = [
-        Box(it, _lines(it), "topic" if it in topics else "answer" if it in answers else "other", weights.get(it), *at)
+        Box(it, lines[it], "topic" if it in topics else "answer" if it in answers else "other", weights.get(it), *at)
         for it, at in places.items()
     ]
     arrows = _arrows(roles, places, is_across, width)
     reach = [(it.x, it.y, width / 2, _BOX_HEIGHT / 2) for it in boxes]
-    reach += [(it.x, it.y, _LETTER_WIDTH * len(it.label) / 2, 10) for it in arrows]
+    reach += [(it.x, it.y, _width(it.label) / 2, 10) for it in arrows]
     left, top = min(x - dx for x, _, dx, _ in reach) - _PADDING, min(y - dy for _, y, _, dy in reach) - _PADDING
     right, bottom = max(x + dx for x, _, dx, _ in reach) + _PADDING, max(y + dy for _, y, _, dy in reach) + _PADDING
     # The answer's facts are painted last.
@@ -95,7 +98,9 @@ def _arrows(roles: Mapping[Triple, str], places: Mapping[str, Point], is_across:
         earlier = drawn[pair := frozenset((head, tail))]
         drawn[pair] += 1
         curve = _curve(places[head], places[tail], earlier, is_across, width)
-        label = words if len(words := word_relation(relation)) <= 20 else words[:19] + "…"
+        label = (
+            words if _width(words := word_relation(relation)) <= _LABEL_WIDTH else _fitting(words, _LINE_WIDTH) + "…"
+        )
         # Labels have more room at the end where fewer arrows meet.
         shares = (0.6, 0.4, 0.75, 0.25) if degrees[head] > degrees[tail] else (0.4, 0.6, 0.25, 0.75)
         spots = [_along(curve, share) for share in ((0.5, *shares) if degrees[head] == degrees[tail] else shares)]
@@ -126,9 +131,44 @@ def _along(curve: Sequence[Point], t: float) -> Point:
 
 
 def _covers(spot: Point, label: str, other: Arrow) -> bool:
-    return abs(spot[0] - other.x) < _LETTER_WIDTH * (len(label) + len(other.label)) / 2 and abs(spot[1] - other.y) < 14
+    return abs(spot[0] - other.x) < 0.9 * _width(label + other.label) / 2 and abs(spot[1] - other.y) < 14
 
 
-def _lines(name: str) -> list[str]:
-    lines = textwrap.wrap(name, _LETTERS_IN_A_LINE)
-    return lines if len(lines) <= 2 else [lines[0], lines[1][: _LETTERS_IN_A_LINE - 1] + "…"]
+def _labels(names: Collection[str]) -> dict[str, list[str]]:
+    """Two lines at most. A name that is cut keeps its end, less the words that all with its first line share."""
+    wrapped, labels = {name: _wrapped(name) for name in names}, {}
+    for name, lines in wrapped.items():
+        alike = [set(other.split()) for other, own in wrapped.items() if other != name and own[:1] == lines[:1]]
+        telling = [word for word in name.split() if any(word not in other for other in alike)]
+        end = _fitting(" ".join(telling or name.split())[::-1], _LINE_WIDTH - _width("…"))[::-1]
+        labels[name] = lines if len(lines) <= 2 else [lines[0], f"…{end}"]
+    return labels
+
+
+def _wrapped(name: str) -> list[str]:
+    """The first three lines."""
+    rest, lines = " ".join(name.split()), list[str]()
+    while rest and len(lines) < 3:
+        lines.append(_fitting(rest, _LINE_WIDTH))
+        rest = rest[len(lines[-1]) :].strip()
+    return lines
+
+
+def _fitting(text: str, room: float) -> str:
+    """As much of its start as has room, in whole words unless that leaves the line half empty."""
+    start = text[: bisect_right(list(accumulate(map(_width, text[:200]))), room)]
+    words = text[: len(start) + 1].rpartition(" ")[0]
+    return words if start != text and 2 * len(words) >= len(start) else start
+
+
+def _width(text: str) -> float:
+    """In pixels, in a wide font. The reader's own font is not known here."""
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.combining(letter):
+        return 0
+    if unicodedata.east_asian_width(letter) in "WF":
+        return 15
+    return 13.5 if letter in "MWmw@%…" else 5.5 if letter in " .,:;'!|()ijlftrI" else 10.3 if letter.isupper() else 8.4

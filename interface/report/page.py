@@ -1,5 +1,6 @@
 """The page on one answer, for `--report` and for the server. A report also has DCRN's Figures 2 and 3."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,8 @@ def answer_context(
     return {
         "graph": graph,
         "result": result,
-        "pieces": _marked(graph, result.question.question, result.topics),
+        "pieces": _marked(graph, result),
+        "fact_ends": {it[end] for option in result.options for it in option.facts for end in ("head", "tail")},
         "answers_shown": ANSWERS_SHOWN,
         "facts": facts,
         "removed": removed,
@@ -57,14 +59,19 @@ def page_templates(*packages: str) -> Environment:
     return templates
 
 
-def _marked(graph: KnowledgeGraph, text: str, nodes: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The question in pieces, each with the one of `nodes` that it links to. Of two that overlap, the longer wins."""
-    done = 0
-    for link in sorted(graph.linker.find([text], DOUBTFUL)[0], key=lambda it: (it.start, -it.end)):
-        if link.start >= done and link.node in nodes:
-            yield from ((text[done : link.start], ""), (text[link.start : link.end], link.node))
-            done = link.end
-    yield text[done:], ""
+def _marked(graph: KnowledgeGraph, result: Result) -> Iterator[tuple[str, str, bool]]:
+    """The question in pieces, each with the topic that it links to, and whether it was not understood."""
+    text, done = result.question.question, 0
+    (links,) = graph.linker.find([text], DOUBTFUL)
+    links += [] if result.question.choices else graph.linker.parts.links(text, links)
+    unknown = (re.finditer(rf"(?<!\w){re.escape(it)}(?!\w)", text) for it in result.get("not_understood", ()) if it)
+    spans = [(*it.span(), "") for found in unknown for it in found]
+    spans += [(it.start, it.end, it.node) for it in links if it.node in result.topics]
+    for start, end, node in sorted(spans, key=lambda it: (it[0], -it[1])):  # Of two that overlap, the longer wins.
+        if start >= done:
+            yield from ((text[done:start], "", False), (text[start:end], node, not node))
+            done = end
+    yield text[done:], "", False
 
 
 def _draw_choice(result: Result, at: int, view: ChoiceView) -> FactMap | None:

@@ -70,7 +70,7 @@ def read_body(body: bytes, served: ServedModel) -> tuple[list[tuple[Question, Op
 
 
 def add_api(app: FastAPI, served: ServedModel, queue: ModelQueue) -> None:
-    schema, examples = Asked.model_json_schema(), [_as_sent(it) for it in served.examples]
+    schema, examples = Asked.model_json_schema(), [_as_sent(it.question) for it in served.examples]
     listed = {"type": "array", "items": schema, "maxItems": limits.QUESTIONS_IN_A_REQUEST}
     content = {"schema": {"oneOf": [schema, listed]}} | ({"example": examples[0]} if examples else {})
     too_large = f"The body is over {limits.BODY_BYTES:,} bytes, or has over {limits.QUESTIONS_IN_A_REQUEST} questions."
@@ -79,7 +79,10 @@ def add_api(app: FastAPI, served: ServedModel, queue: ModelQueue) -> None:
     @app.post(
         "/v1/answer",
         openapi_extra={"requestBody": {"required": True, "content": {"application/json": content}}},
-        response_description="What the pipeline returns: one result for a question, and a list for a list.",
+        response_description="What the pipeline returns: one result for a question, and a list for a list. Without "
+        "choices, a result has `answers`, and its `reading` and `sparql` say how the question was understood. If it is "
+        "`declined`, `not_understood` lists the words at fault, and `suggestions` has a `text` and a `question` for "
+        "each thing that may have been meant.",
         responses={413: {"description": too_large}} | _REFUSALS,
     )
     async def answer(request: Request) -> Response:

@@ -3,13 +3,18 @@
 import shlex
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
+from tellapart.modeling.names import word_relation
 from tellapart.report.page import page_templates
 
 ICON = Path(__file__).parent / "templates" / "icon.svg"
 
 _TEMPLATES = page_templates("tellapart.server")
 _TEMPLATES.filters["quoted"] = shlex.quote
+_TEMPLATES.filters |= {"number": "{:,}".format, "word_relation": word_relation}
+_TEMPLATES.filters["counted"] = lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}"
+_TEMPLATES.globals["link"] = lambda **address: "#" + urlencode({key: it for key, it in address.items() if it})
 # Gradio's HTML component is a template in its turn, in which these have meanings.
 _AS_TEXT = {ord(mark): f"&#{ord(mark)};" for mark in "{}$`@\\"}
 

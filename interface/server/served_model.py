@@ -1,22 +1,18 @@
 """The model behind the page and the API."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from tellapart.data_builders.questions.records import Question
-from tellapart.data_builders.quiz.quizzing import QuizWriter
 from tellapart.graphs.opening import GraphLike
 from tellapart.inference.answering import answerer_for
 from tellapart.inference.base_answerer import NEEDS_LEARN
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.results import Result
+from tellapart.server.examples import find_examples
 from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
-
-_EXAMPLES = 4
-_POINTS_AT_CHOICES = re.compile(r"\bof (these|the following)\b")
 
 
 class Options(NamedTuple):
@@ -41,7 +37,8 @@ class ServedModel:
         if oracle := folder.manifest.oracle:
             raise InputError(f"{model} is an oracle that reads `{oracle}`, which visitors lack. Serve another model.")
         self.graph, self.takes_open = self.answerer.graph, self.answerer.takes_open
-        self.examples = self._examples()
+        self.examples = find_examples(self.answerer)
+        self.answer([it.question for it in self.examples[-1:]], Options(explain=True))  # The first answer is slow.
 
     def answer(self, questions: Sequence[Question], options: Options) -> list[Result]:
         """What the pipeline returns for each."""
@@ -57,20 +54,3 @@ class ServedModel:
         if not question.choices and not self.takes_open:
             raise InputError(f"This model needs two or more choices. {NEEDS_LEARN}")
         return question
-
-    def _examples(self) -> list[Question]:
-        """Questions written from the graph. Answering them here also spares the first visitor the warming up."""
-        lengths = (1, 2) if self.takes_open else (1,)
-        written = QuizWriter(self.graph, {}, seed=0).questions(4 * _EXAMPLES, lengths)
-        plain = [Question(it["id"], it["question"], tuple(it["choices"])) for it in written if "-hop" in it["kind"]]
-        opened = list[Question]()
-        if self.takes_open:
-            later = [it for it in plain[_EXAMPLES // 2 :] if not _POINTS_AT_CHOICES.search(it.question)]
-            tried = [Question(it.id, it.question, ()) for it in later[: _EXAMPLES // 2]]
-            results = self.answer(tried, Options())
-            opened = [it for it, result in zip(tried, results, strict=True) if result["answer"] is not None]
-        others = [it for it in plain if it.id not in {other.id for other in opened}]
-        questions = others[: _EXAMPLES - len(opened)] + opened
-        if questions:
-            self.answer(questions[:1], Options(explain=True))
-        return questions

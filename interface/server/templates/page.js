@@ -1,22 +1,25 @@
 // Gradio runs this once for each part of the page that the server writes, with `element`, `trigger` and `watch`.
-let focused = null;
-if (/-status$/.test(element.closest("[id]").id)) element.setAttribute("role", "status");
+const part = element.closest(".block").id;
+let ticked = null;
+if (/-status$/.test(part)) element.setAttribute("role", "status");
 element.addEventListener("click", (event) => {
-  const button = event.target.closest("button[data-node], button[data-example]");
-  if (!button) return;
-  focused = "h2";
-  trigger("select", { ...button.dataset });
+  if (!event.target.dataset.run) return;
+  event.target.blur();
+  trigger("select", { run: Number(event.target.dataset.run) });
 });
 element.addEventListener("change", (event) => {
-  focused = `#${event.target.id}`;
+  if (!event.target.dataset.fact) return;
+  ticked = `#${event.target.id}`;
   const unticked = [...element.querySelectorAll("input[data-fact]:not(:checked)")];
   trigger("input", { unticked: unticked.map((box) => Number(box.dataset.fact)) });
 });
 watch("value", () => {
-  // Gradio patches the old elements, and a box that was clicked no longer follows its attribute.
-  for (const box of element.querySelectorAll("input[data-fact]")) box.checked = box.defaultChecked;
-  if (focused) element.querySelector(focused)?.focus({ preventScroll: focused !== "h2" });
+  // Gradio patches the old elements, and an input that was used no longer follows its attributes.
+  for (const it of element.querySelectorAll("input")) [it.checked, it.value] = [it.defaultChecked, it.defaultValue];
+  if (ticked) element.querySelector(ticked)?.focus({ preventScroll: true });
+  else if (part === "node") element.querySelector("h2")?.focus();
+  else if (/-status$/.test(part)) element.querySelector(".note")?.scrollIntoView({ block: "nearest" });
   // On a phone the answer is below the form.
-  else if (innerWidth < 700) element.querySelector(".verdict")?.scrollIntoView({ block: "center" });
-  focused = null;
+  else if (innerWidth < 700) element.querySelector(".asked")?.scrollIntoView();
+  ticked = null;
 });

@@ -1,6 +1,6 @@
 import pytest
 
-from tellapart import InputError, link, look_up
+from tellapart import InputError, compile_graph, link, look_up
 
 NAMES = (
     "Margaret Park",
@@ -72,6 +72,12 @@ def test_several_names_that_fit_are_candidates(graph):
 )
 def test_everyday_words_and_other_names_link_to_no_part(graph, text):
     assert link(graph, text) == []
+
+
+def test_a_first_name_that_is_a_node_also_links_to_its_bearer(tmp_path):
+    facts = [("Margaret Park", "first name", "Margaret"), ("Queen Live", "made by", "Queen")]
+    graph = compile_graph(facts, tmp_path / "graph")
+    assert [it.node for it in link(graph, "Did Margaret see Queen?")] == ["Margaret", "Queen", "Margaret Park"]
 
 
 def test_a_blocked_word_links_to_no_part(graph):

@@ -40,8 +40,7 @@ def test_the_demo_runs_every_step_and_its_next_commands_run_as_pasted(backbone, 
 def test_the_open_demo_trains_only_the_model_that_make_serve_serves(tmp_path, capsys):
     done = run_cli(capsys, "demo", "--method", "open", "--out", tmp_path)
     assert done.code == 0 and [it.parent.name for it in tmp_path.glob("*/tellapart.json")] == ["open"]
-    served = ServedModel(tmp_path / "open")
-    assert served.takes_open and len(served.examples) == 4
+    assert ServedModel(tmp_path / "open").takes_open
 
 
 def test_just_one_choice_of_each_invented_question_is_right_by_the_facts():

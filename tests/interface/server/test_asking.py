@@ -1,18 +1,20 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from tellapart import Answerer
-from tellapart.data_builders.quiz.quizzing import QuizWriter
+from tellapart import Answerer, InputError
+from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.server.asking import Visit, show_answer
-from tellapart.server.question_files import mark, read_upload, show_scores
+from tellapart.server.examples import _worded
+from tellapart.server.question_files import FileRun, mark, read_upload, show_scores
 from tellapart.server.served_model import ServedModel
 
 
 @pytest.mark.parametrize("name", ["dcrn", "reader", "text", "cpace"])
 def test_every_kind_answers_without_a_fact_and_cites_it_nowhere(trained, name):
     served = ServedModel(trained(name))
-    question = served.examples[0]
+    question = served.examples[0].question
     whole = served.answerer.answer_without(question, [])
     assert whole == Answerer(trained(name))({"question": question.question, "choices": question.choices}, explain=True)
 
@@ -39,14 +41,63 @@ def test_a_file_is_scored_by_its_own_answers(trained, world):
 def test_a_files_figure_leaves_out_the_questions_that_were_trained_on(trained, world, tmp_path):
     served, seen = ServedModel(trained("reader")), (world / "train.jsonl").read_text().splitlines(True)[:3]
     (tmp_path / "mixed.jsonl").write_text("".join(seen) + (world / "test.jsonl").read_text())
-    page = show_scores("mixed.jsonl", mark(served, read_upload(served, tmp_path / "mixed.jsonl").questions), [])
+    page = show_scores(
+        FileRun("mixed.jsonl", marked=mark(served, read_upload(served, tmp_path / "mixed.jsonl").questions))
+    )
     assert "of 8 (95%" in page and "trained on 3 of them" in page and "gives no answer" not in page
 
 
-def test_an_example_loses_its_choices_only_if_it_does_not_point_at_them(learnt, monkeypatch):
-    texts = ["Who is A?", "Who is B?", "Which of these is C?", "D is which of the following?", "Who is E?", "Who is F?"]
-    written = [{"id": it, "question": it, "choices": ["x", "y"], "kind": "1-hop"} for it in texts]
-    monkeypatch.setattr(QuizWriter, "questions", lambda *_: written)
-    monkeypatch.setattr(ServedModel, "answer", lambda _, asked, options: [{"answer": "x"}] * len(asked))
-    examples = ServedModel(learnt).examples
-    assert [(it.question[-2], len(it.choices)) for it in examples] == [("A", 2), ("B", 2), ("E", 0), ("F", 0)]
+@pytest.mark.parametrize(
+    ("relation", "is_head", "which", "text"),
+    [
+        ("insures", False, "Which of these", "Which of these insures X?"),
+        ("insures", True, "Which of these", "What does X insure?"),
+        ("directed_by", True, "Who", "Who directed X?"),
+        ("reportsTo", True, "Which employee", "Which employee does X report to?"),
+        ("located in", True, "What", "What is X located in?"),
+        ("support rep", True, "Who", "Who is the support rep of X?"),
+        ("genre", False, "Which track", "Which track has the genre X?"),
+        ("genre", False, "What", None),
+    ],
+)
+def test_an_example_is_worded_plainly_or_not_at_all(relation, is_head, which, text):
+    assert _worded(relation, "X", is_head, which) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_open"),
+    [
+        ("q.csv", "question,answers\nWho?,Ann|Bob\n", True),
+        ("q.csv", "Q,A\nWho?,Ann\n", True),
+        ("q.csv", "question,answer\nWho?,Ann\n", True),
+        ("q.txt", "Who, of Ann, Bob, or Cy, runs it?\nWho else?\n", True),
+        ("q.jsonl", '{"question": "Who?", "choices": [], "answers": ["Ann", "Bob"]}', True),
+        ("q.csv", "question,A,B,answer\nWho?,Ann,Bob,B\n", False),
+        ("q.csv", "question,choices,answer\nWho?,Ann|Bob,Bob\n", False),
+        ("q.csv", "question,correct answer,distractor1\nWho?,Ann,Bob\n", False),
+        ("q.jsonl", '{"question": "Who?", "answers": ["Ann", "Bob"], "label": 1}', False),
+        ("q.txt", "Who?\nA. Ann\nB. Bob\nANSWER: B\n", False),
+    ],
+)
+def test_a_file_itself_shows_whether_its_questions_are_open(tmp_path, name, text, is_open):
+    (tmp_path / name).write_text(text)
+    first = read_upload(SimpleNamespace(takes_open=True), tmp_path / name).questions[0]
+    assert isinstance(first, OpenQuestion) == is_open
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("question,colour\nWho?,red\n", "Add columns such as A, B and C."),
+        ("question,A,B,D\nWho?,x,y,z\n", '4 "D". Change the file, and upload it again.'),
+        (
+            "question,choices\nWho?,use --force. Or not\n",
+            '"use --force. Or not". Give at least two, as a list like ["a", "b"] or in a column each.',
+        ),
+    ],
+)
+def test_a_files_fault_has_a_remedy_that_needs_no_flag(tmp_path, text, ending):
+    (tmp_path / "q.csv").write_text(text)
+    with pytest.raises(InputError) as error:
+        read_upload(SimpleNamespace(takes_open=False), tmp_path / "q.csv")
+    assert str(error.value).startswith("q.csv") and str(error.value).endswith(ending)

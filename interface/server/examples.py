@@ -1,0 +1,127 @@
+"""The questions that the page offers. Each is written from a fact, and kept only if the model gets it right."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart.data_builders.questions.reader import OpenQuestion
+from tellapart.data_builders.questions.records import Question
+from tellapart.evaluation.open_scores import judge_open
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.english import is_ordinary
+from tellapart.graphs.literals import ValueType
+from tellapart.graphs.querying.predicates import inflect, name_words, plural, stated_by
+from tellapart.graphs.viewing.browsing import stated_kinds
+from tellapart.inference.base_answerer import BaseAnswerer
+
+_EXAMPLES, _CHOICES, _MOST_ANSWERS = 4, 4, 8
+_FACTS_SAMPLED, _RELATIONS, _TURNS, _MOST_TRIED = 200_000, 30, 12, 20
+_TYPED_NAME = re.compile(r"[^\W\d][\w .'&-]{0,27}")
+_FULL_NAME = re.compile(r"[A-Z][^\W\d]+ [A-Z][^\W\d]+")
+
+
+class Example(NamedTuple):
+    """`key` has the right choice, or all the answers of an open question. `about` is its relation or kind."""
+
+    question: Question
+    key: tuple[str, ...]
+    about: str
+
+
+def find_examples(answerer: BaseAnswerer) -> list[Example]:
+    """Open questions come first, if the model takes them."""
+    graph, found = answerer.graph, list[Example]()
+    if answerer.takes_open:
+        _add_right(answerer, _counting(graph), found, 1)
+        _add_right(answerer, _from_facts(graph, True), found, _EXAMPLES - 1)
+    _add_right(answerer, _from_facts(graph, False), found, _EXAMPLES)
+    return found
+
+
+def _add_right(answerer: BaseAnswerer, written: Iterable[Example], found: list[Example], until: int) -> None:
+    """A relation comes twice only where the others have run out. Names go before numbers such as "invoice 35"."""
+    candidates = sorted(written, key=lambda it: any(map(str.isdigit, it.question.question + it.key[0])))
+    fresh = (it for it in candidates if all(it.about != other.about for other in found))
+    tried = {it.question.question for it in found}
+    for example in chain(islice(fresh, _MOST_TRIED), candidates):
+        if len(found) < until and len(tried) < _MOST_TRIED + _EXAMPLES * 2 and example.question.question not in tried:
+            tried.add(example.question.question)
+            found += [example] * _is_right(answerer, example)
+
+
+def _is_right(answerer: BaseAnswerer, example: Example) -> bool:
+    (result,) = answerer.answer([asked := example.question], evidence=False)
+    if asked.choices:
+        return result["answer"] in example.key and not result["doubts"]
+    judged = judge_open(answerer.graph, OpenQuestion(asked.id, asked.question, example.key), result)
+    return judged["verdict"] == "right" and not result["doubts"]
+
+
+def _counting(graph: KnowledgeGraph) -> Iterator[Example]:
+    kinds = [it for it in stated_kinds(graph, 12)[0] if it.members > 1 and it.name.replace(" ", "").isalpha()]
+    for kind in sorted(kinds, key=lambda it: -len(it.relations))[:3]:
+        yield Example(Question("", f"How many {plural(kind.name)} are there?", ()), (str(kind.members),), kind.name)
+
+
+def _from_facts(graph: KnowledgeGraph, is_open: bool) -> Iterator[Example]:
+    """The relations take turns, those between things first, since people seldom ask for a code or a postal address."""
+    sample, chance, counts = graph.walker.sample(_FACTS_SAMPLED), random.Random(is_open), graph.walker.relation_counts
+    relations = np.unique(sample.steps // 2).tolist()
+    relations.sort(key=lambda it: (graph.values.type(it) != ValueType.THING, -counts[it]))
+    for turn, relation in product(range(_TURNS), relations[:_RELATIONS]):
+        own = sample.steps == (step := 2 * relation + (turn + relation) % 2)
+        if own.any():
+            topic, others = int(chance.choice(sample.nodes[own])), np.unique(sample.neighbours[own])
+            if example := _example(graph, topic, step, None if is_open else others, chance):
+                yield example
+
+
+def _example(
+    graph: KnowledgeGraph, topic: int, step: int, others: NDArray[Any] | None, chance: random.Random
+) -> Example | None:
+    """The wrong choices come from `others`, the nodes at the end of any such step. Without them it is open."""
+    name, relation, ends = graph.names[topic], graph.walker.relations[step // 2], graph.walker.neighbours(topic, step)
+    # Nobody starts a question from a cell's value, nor types a code or a name with brackets.
+    is_typed = _TYPED_NAME.fullmatch(name) and [it for it in graph.nodes(name) if not graph.values.types[it]] == [topic]
+    if not is_typed or (others is None and len(ends) > _MOST_ANSWERS):
+        return None
+    key, choices = [graph.names[it] for it in ends.tolist()], list[str]()
+    if others is not None:
+        # What the topic has by another relation is the hardest to tell from the answer.
+        near = np.intersect1d(others, graph.walker.neighbours(topic))[:_CHOICES].tolist()
+        wrong = (graph.names[it] for it in [*near, *chance.choices(others.tolist(), k=_CHOICES * 3)])
+        choices = [key[0], *dict.fromkeys(it for it in wrong if it not in {name, *key})][:_CHOICES]
+        key, choices = key[:1], chance.sample(choices, len(choices))
+    kind = next(iter(graph.kinds.stated_names(int(ends[0]))), "")
+    is_person = bool(_FULL_NAME.fullmatch(key[0])) and not all(map(is_ordinary, key[0].lower().split()))
+    which = f"Which {kind}" if kind else "Who" if is_person else "Which of these" if choices else "What"
+    text = _worded(relation, name, step % 2 == 0, which)
+    return Example(Question("", text, tuple(choices)), tuple(key), relation) if text and len(choices) != 1 else None
+
+
+def _worded(relation: str, topic: str, is_head: bool, which: str) -> str | None:
+    """The plainest question in the relation's own words, or None where English has no plain one."""
+    said = stated_by(relation)[0]
+    asks_subject, (first, *rest) = is_head == said.inverse, said.words.split()
+    what = "What" if which == "Which of these" else which
+    if said.form == "noun":
+        # An id or a name is in the question already, and "bytes" has no singular that makes sense.
+        if said.words.split()[-1] in ("id", "name") or said.words.split()[-1] not in name_words(relation):
+            return None
+        if asks_subject:
+            return (
+                f"{which} has the {said.words} {topic}?"
+                if which.startswith("Which") and said.words not in topic
+                else None
+            )
+        return f"{'What' if said.words in what else what} is the {said.words} of {topic}?"
+    if said.form == "copula":
+        return f"{which} is {said.words} {topic}?" if asks_subject else f"{what} is {topic} {said.words}?"
+    if asks_subject:
+        return f"{which} {' '.join([inflect(first, 'VBD' if said.past else 'VBZ'), *rest])} {topic}?"
+    return f"{what} {'did' if said.past else 'does'} {topic} {said.words}?"
