@@ -7,7 +7,7 @@ of higher degree, which is short even for a hub.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,3 +107,9 @@ class EdgesByRelation:
         order = np.argsort(codes[own], kind="stable")
         heads = np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(offsets))[own][order]
         return heads, neighbours[own][order], codes[own][order].searchsorted(2 * np.arange(len(self.relations) + 1))
+
+
+def distinct(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In rising order. `np.unique` hashes integers, which is many times slower."""
+    ordered = np.sort(numbers)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph
+from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph, distinct
+from tellapart.graphs.inferred_kinds import Nodes, grouped_by_steps, likely_members
 from tellapart.graphs.literals import ValueType
 from tellapart.graphs.triples import Triples
 from tellapart.graphs.values import Values
 from tellapart.modeling.names import word_relation
 from tellapart.storage.arrays import Strings, load_array, save_array, save_strings
-
-Nodes = NDArray[np.int32]
 
 # The relations that state a kind. "Is a" serves for members and for subclasses alike.
 _IS_A = re.compile(r"is ?an?")
@@ -24,14 +23,14 @@ _INSTANCE_OF = re.compile(r"(is )?(an? )?instance ?of|p31")
 _SUBCLASS_OF = re.compile(r"(is )?(an? )?(sub ?class|sub ?type|kind|type) ?of|p279|_?hypernym")
 # These may also name a mere property, so they count only for a node that has no other kind.
 _TYPE = re.compile(r"(has |is of |of |rdf |entity |node )?(type|kind)|a")
-_LEAST_OVERLAP = 0.3  # Of the nodes at one end of a relation, with a kind that it joins.
+_STATING = (_IS_A, _INSTANCE_OF, _SUBCLASS_OF, _TYPE)
 _NONE = np.zeros(0, np.int32)
 
 
 def write_labels(folder: Path, triples: Triples, graph: NumberedGraph) -> None:
     """Only the kinds that no fact gives. The rest follows from the facts, in folders of any release."""
     if names := sorted(name for name, nodes in triples.kinds.items() if len(nodes)):
-        members = [np.unique(graph.number_of[triples.kinds[name]]) for name in names]
+        members = [distinct(graph.number_of[triples.kinds[name]]) for name in names]
         save_strings(folder, "labels", names)
         save_array(folder, "labels.nodes", np.concatenate(members))
         save_array(folder, "labels.ends", np.cumsum([*map(len, members)], dtype=np.int64))
@@ -56,8 +55,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, first: NDArray[Any], second: NDArray[Any]) -> "Pairs":
-        keys = np.sort(first.astype(np.int64) << 32 | second)
-        keys = keys[np.diff(keys, prepend=-1) > 0]
+        keys = distinct(first.astype(np.int64) << 32 | second)
         return cls((keys >> 32).astype(np.int32), keys.astype(np.int32))
 
     def after(self, first: int) -> Nodes:
@@ -75,7 +73,8 @@ class Membership(NamedTuple):
 class Kinds:
     """A kind is a number, and `names[kind]` is its name. The stated ones come first. A node may have several.
 
-    A node with no stated kind shares an inferred one with the nodes that have the same relations. A number has none.
+    A node with no stated kind joins the stated one that its relations clearly fit. Otherwise it shares an inferred
+    kind with the nodes that have the same relations. A number has none.
 
     >>> graph.kinds.members(graph.kinds.names.index("employee"))
     """
@@ -100,6 +99,14 @@ class Kinds:
         """Like `of`, without the work of inferring."""
         return [self._stated.names[kind] for kind in self._stated.direct.after(node).tolist()]
 
+    def likely_name(self, node: int) -> str:
+        """The stated kind that the node only seems to have, or empty."""
+        return self._stated.names[kind] if (kind := self._likely[node]) >= 0 else ""
+
+    def are_stated(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether the graph states the kinds of each node."""
+        return np.isin(nodes, self._stated.direct.first)
+
     def holds(self, nodes: NDArray[Any], kind: int) -> NDArray[np.bool_]:
         """Whether each node is among the kind's `members`."""
         members = self.members(kind)
@@ -117,10 +124,7 @@ class Kinds:
     @cached_property
     def main(self) -> Nodes:
         """The first kind that `of` gives for each node, or -1."""
-        nodes, kinds = self.membership.direct
-        best = np.full(self._edges.nodes, len(self.names))
-        np.minimum.at(best, nodes, self._rank[kinds])
-        return np.append(np.argsort(self._rank), -1).astype(np.int32)[best]
+        return _largest(self.membership.direct, self._edges.nodes)
 
     @cached_property
     def membership(self) -> Membership:
@@ -130,7 +134,9 @@ class Kinds:
         for (step, *_), _ in self._inferred:
             name = f"{'tail' if step % 2 else 'head'} of {self._edges.relations[step // 2]}"
             names.append(name + " (inferred)" * (name in taken))
-        return Membership(names, Pairs.of(_joined([nodes, *members]), _joined([kinds, numbers])), narrower)
+        likely = np.flatnonzero(self._likely >= 0)
+        direct = Pairs.of(_joined([nodes, likely, *members]), _joined([kinds, self._likely[likely], numbers]))
+        return Membership(names, direct, narrower)
 
     def _members(self, kind: int) -> Nodes:
         """In rising order, with those of its subclasses."""
@@ -139,7 +145,7 @@ class Kinds:
             new = {*self.membership.narrower.after(waiting.pop()).tolist()} - kinds
             kinds |= new
             waiting += new
-        return np.unique(_joined(map(self._by_kind.after, kinds)))
+        return distinct(_joined(map(self._by_kind.after, kinds)))
 
     @cached_property
     def _kind_of_step(self) -> dict[int, int]:
@@ -151,12 +157,11 @@ class Kinds:
 
     @cached_property
     def _rank(self) -> NDArray[np.intp]:
-        sizes = np.bincount(self.membership.direct.second, minlength=len(self.names))
-        return np.argsort(np.argsort(-sizes, kind="stable"))
+        return _ranks(self.membership.direct.second)
 
     @cached_property
     def _stated(self) -> Membership:
-        count, words = self._edges.nodes, list(map(word_relation, self._edges.relations))
+        count, words = self._edges.nodes, self._words
         others, has_other_facts = set(range(len(words))), np.zeros(count, bool)
 
         def facts(pattern: re.Pattern[str]) -> NDArray[np.int32]:
@@ -167,10 +172,10 @@ class Kinds:
             ends = np.stack([_joined(self._edges[it][end] for it in relations) for end in (0, 1)])
             return ends[:, ends[0] != ends[1]]
 
-        is_a, instances, subclasses, types = map(facts, (_IS_A, _INSTANCE_OF, _SUBCLASS_OF, _TYPE))
+        is_a, instances, subclasses, types = map(facts, _STATING)
         types = types[:, ~np.isin(types[0], _joined([is_a[0], instances[0], *self.labels.values()]))]
         heads, tails = np.hstack([is_a, subclasses, instances, types])
-        classes = np.unique(_joined([tails, subclasses[0]]))
+        classes = distinct(_joined([tails, subclasses[0]]))
         class_names = self._names.take(classes).to_pylist()
         names = sorted({*class_names, *self.labels})
         number = {name: kind for kind, name in enumerate(names)}
@@ -188,23 +193,46 @@ class Kinds:
         return Membership(names, direct, Pairs.of(kind_of[tails[is_subclass]], kind_of[heads[is_subclass]]))
 
     @cached_property
+    def _ends(self) -> dict[int, Nodes]:
+        """The nodes that can take each step, but for numbers and dates."""
+        return {
+            2 * relation + is_tail: distinct(nodes)
+            for relation in range(len(self._edges.relations))
+            for is_tail, nodes in enumerate(self._edges[relation])
+            if not (is_tail and self._values.type(relation) > ValueType.TEXT)
+        }
+
+    @cached_property
+    def _likely(self) -> Nodes:
+        """For each node with no stated kind, the stated kind that it fits, or -1. Neither a cell nor a class fits."""
+        stated, types = _largest(self._stated.direct, self._edges.nodes), self._values.stated_types
+        is_open = (stated < 0) & (types is None or types == ValueType.THING)
+        stating = {at for at, it in enumerate(self._words) if any(pattern.fullmatch(it) for pattern in _STATING)}
+        is_open[_joined(ends for at in stating for ends in self._edges[at])] = False
+        if not (is_open.any() and self._stated.names):
+            return np.full_like(stated, -1)
+        return likely_members(
+            {step: it for step, it in self._ends.items() if step // 2 not in stating}, stated, is_open
+        )
+
+    @cached_property
     def _inferred(self) -> list[tuple[list[int], Nodes]]:
-        """Each kind's steps and members. The commonest step goes first, so that a rare one cannot tie two kinds."""
-        is_open = np.ones(self._edges.nodes, bool)
+        is_open = self._likely < 0
         is_open[self._stated.direct.first] = False
-        ends = {}
-        for relation in range(len(self._edges.relations)):
-            has_numbers = self._values.type(relation) > ValueType.TEXT
-            for is_tail, nodes in enumerate(self._edges[relation][: 1 if has_numbers else 2]):
-                if len(own := np.unique(nodes[is_open[nodes]])):
-                    ends[2 * relation + is_tail] = own
-        first_kind = np.full(self._edges.nodes, -1, np.int32)
-        kinds: list[list[int]] = []
-        for step in sorted(ends, key=lambda step: -len(ends[step])):
-            known = first_kind[ends[step]]
-            shared = np.bincount(known[known >= 0], minlength=1)
-            kind = int(shared.argmax()) if shared.max() >= _LEAST_OVERLAP * len(known) else len(kinds)
-            kinds += [[]] if kind == len(kinds) else []
-            kinds[kind].append(step)
-            first_kind[ends[step][known < 0]] = kind
-        return [(steps, np.unique(_joined(ends[step] for step in steps))) for steps in kinds]
+        return grouped_by_steps(self._ends, is_open)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return list(map(word_relation, self._edges.relations))
+
+
+def _ranks(kinds: Nodes) -> NDArray[np.intp]:
+    """Each kind's place, from the largest down."""
+    return np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
+
+
+def _largest(direct: Pairs, nodes: int) -> Nodes:
+    ranks = _ranks(direct.second)
+    best = np.full(nodes, len(ranks))
+    np.minimum.at(best, direct.first, ranks[direct.second])
+    return np.append(np.argsort(ranks), -1).astype(np.int32)[best]

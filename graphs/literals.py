@@ -82,7 +82,7 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
     """
     given = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
     coded = pc.dictionary_encode(given.fill_null(""))
-    is_said = ~_matches(coded.dictionary, _NOTHING)
+    is_said = says_something(coded.dictionary)
     said = coded.dictionary.filter(is_said)
     sample = said[:: max(1, len(said) // _SAMPLED)]
     is_words = not len(said) or _matches(sample, r"\d").mean() < _LEAST_SHARE / 2
@@ -100,6 +100,11 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
             return Column(ValueType.TEXT, np.full(len(given), np.nan), unclear)
         return Column(type_, numbers[of_text], unclear)
     return Column(ValueType.TEXT, np.full(len(given), np.nan))
+
+
+def says_something(texts: pa.Array) -> NDArray[np.bool_]:
+    """False for what stands in for a missing value, such as `null` or `n/a`."""
+    return ~_matches(texts, _NOTHING)
 
 
 def read_typed(texts: Sequence[str], type_: ValueType) -> Numbers:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.literals import ValueType, plain_text
-from tellapart.graphs.reading.published import OWN_IRI
+from tellapart.graphs.reading.published import INFERRED_KIND, OWN_IRI
 
 PREFIXES = {
     **{name: f"{OWN_IRI}{name}:" for name in ("node", "relation", "kind")},
@@ -14,7 +14,7 @@ PREFIXES = {
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
-IS_OF_KIND = "a/rdfs:subClassOf*"  # The path from each of a kind's `members` to the kind.
+IS_OF_KIND = f"(a|<{INFERRED_KIND}>)/rdfs:subClassOf*"  # The path from each of a kind's `members` to the kind.
 
 
 def node_term(graph: KnowledgeGraph, node: int) -> str:

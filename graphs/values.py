@@ -1,14 +1,14 @@
 """The numbers, dates and times among a graph's nodes: those that its source typed, and those that its tails spell."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph
-from tellapart.graphs.literals import Numbers, ValueType, read_values
+from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph, distinct
+from tellapart.graphs.literals import Numbers, ValueType, read_values, says_something
 from tellapart.graphs.triples import Triples
 from tellapart.storage.arrays import Strings, load_array, save_array
 
@@ -33,6 +33,7 @@ class Values:
         self, folder: Path, names: Strings, edges: EdgesByRelation, labels: Mapping[str, NDArray[np.int32]]
     ) -> None:
         self._names, self._edges, self._labels = names, edges, labels
+        self.extent = cache(self._extent)
         self.stated_types: NDArray[np.uint8] | None = None
         self.stated_numbers: Numbers | None = None
         if (folder / "values.types.npy").is_file():
@@ -49,8 +50,14 @@ class Values:
         return self._found[1]
 
     def type(self, relation: int) -> ValueType:
-        """What the relation's tails are. They are `TEXT` if most have no number, no label and no fact of their own."""
+        """What most of its facts lead to. A tail with no number, no label and no fact of its own is `TEXT`."""
         return self._found[2][relation]
+
+    def _extent(self, relation: int) -> tuple[float, float]:
+        """The least and the greatest number among the relation's tails, or NaN twice."""
+        tails = self._edges[relation][1]
+        numbers = self.numbers[tails[self.types[tails] == self.type(relation)]]
+        return (float(numbers.min()), float(numbers.max())) if len(numbers) else (np.nan, np.nan)
 
     @cached_property
     def _found(self) -> tuple[NDArray[np.uint8], Numbers, list[ValueType]]:
@@ -66,18 +73,22 @@ class Values:
             is_thing[self._edges[relation][0]] = True
         of_relation = []
         for relation in relations:
-            tails = np.unique(self._edges[relation][1])
+            tails = self._edges[relation][1]
             plain = tails[~is_labelled[tails]]
-            if 2 * len(plain) < len(tails):
-                found = ValueType.THING
-            elif stated[plain].all():
-                counts = np.bincount(stated[plain], minlength=len(ValueType))[ValueType.NUMBER :]
-                found = ValueType(ValueType.NUMBER + counts.argmax()) if counts.any() else ValueType.TEXT
+            if stated[plain].all():
+                found = self._commonest(plain, stated)
             else:
-                found = self._read(plain, stated, types, numbers)
-            is_text = 2 * is_thing[tails].sum() < len(tails)
-            of_relation.append(ValueType.THING if found == ValueType.TEXT and not is_text else found)
+                found = self._read(distinct(plain), stated, types, numbers)
+            things = is_thing[tails].sum() if found == ValueType.TEXT else len(tails) - len(plain)
+            of_relation.append(found if 2 * things < len(tails) else ValueType.THING)
         return types, numbers, of_relation
+
+    def _commonest(self, tails: NDArray[np.int32], stated: NDArray[np.uint8]) -> ValueType:
+        """Cells such as `null` do not count."""
+        counts = np.bincount(stated[tails], minlength=len(ValueType))
+        if counts[ValueType.NUMBER :].any():
+            counts[ValueType.TEXT] = says_something(self._names.take(tails[stated[tails] == ValueType.TEXT])).sum()
+        return ValueType(ValueType.TEXT + counts[ValueType.TEXT :].argmax())
 
     def _read(
         self, tails: NDArray[np.int32], stated: NDArray[np.uint8], types: NDArray[np.uint8], numbers: Numbers

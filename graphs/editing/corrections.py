@@ -249,8 +249,8 @@ def _merge_names(triples: Triples, corrections: Corrections, repeated: Iterable[
         if members := [node for name in (kept, *others) for node in nodes.named(name)]:
             into[members], names[members[0]] = members[0], kept
             aliases += [(members[0], name) for name in others]
-    by_name = _grouped(enumerate(names))
-    aliases += [(node, alias) for name, alias in corrections.aliases for node in by_name.get(corrections.now(name), ())]
+    renamed = _Nodes(replace(triples, names=names))
+    aliases += [(node, alias) for name, alias in corrections.aliases for node in renamed.named(corrections.now(name))]
     is_loop = (into[triples.heads] == into[triples.tails]) & (triples.heads != triples.tails)
     types = triples.value_types
     if types is not None:  # A value that takes another name is read again from that.
@@ -358,18 +358,21 @@ def describe_nodes(triples: Triples, table: Mapping[str, Node], by_id: bool) -> 
 class _Nodes:
     def __init__(self, triples: Triples) -> None:
         self.names, self._aliases = triples.names, triples.aliases
-        self._by_name = _grouped(enumerate(self.names))
+        self._by_name, self._types = _grouped(enumerate(self.names)), triples.value_types
 
     def named(self, name: str) -> list[int]:
-        return self._by_name.get(name, [])
+        """Without the cell that only spells a row's name."""
+        nodes = self._by_name.get(name, [])
+        return [node for node in nodes if self._types is None or not self._types[node]] or nodes
 
     def meant(self, name: str) -> list[int]:
         """By name or else by alias, as written or else in any case."""
-        return self.named(name) or self.by_alias.get(name) or self._by_key.get(_key(name), [])
+        return self._by_name.get(name) or self.by_alias.get(name) or self._by_key.get(_key(name), [])
 
     def in_another_case(self, name: str) -> list[int]:
         key = surface_key(name)
         own = {node: self.names[node] for node in self._by_key.get(key, ()) if key}
+        own = {node: it for node, it in own.items() if node in self.named(it)}
         return [node for node, it in own.items() if surface_key(it) == key and is_acronym(it) == is_acronym(name)]
 
     @cached_property

@@ -40,7 +40,7 @@ def join(parts: Mapping[str, Triples], base: str | None) -> Triples:
     ordered = [parts[name] for name in sorted(parts, key=lambda name: name != base)]
     whole = _side_by_side(ordered)
     starts = np.cumsum([0, *(len(part.names) for part in ordered)]).tolist()
-    keys = _join_keys(whole, np.repeat([it.value_types is not None for it in ordered], np.diff(starts)))
+    keys = _join_keys(whole)
     name_of = dict(zip(keys, whole.names, strict=True))
     position = dict(zip(name_of, count()))
     names, moved = list(name_of.values()), np.fromiter(map(position.__getitem__, keys), np.int32)
@@ -70,10 +70,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def _join_keys(whole: Triples, is_typed: NDArray[np.bool_]) -> Sequence[Hashable]:
+def _join_keys(whole: Triples) -> Sequence[Hashable]:
     """Nodes of one key may be one node. The value 2 is not the row called 2.
 
-    Where a part tells no values from things, a name means the thing if there is one, unless it is a number as a tail.
+    A node with no label and no type is the labelled one of its name, unless there is none or it is a number as a tail.
     """
     if whole.value_types is None or whole.values is None:
         return whole.names
@@ -82,12 +82,12 @@ def _join_keys(whole: Triples, is_typed: NDArray[np.bool_]) -> Sequence[Hashable
     for node in np.flatnonzero(types).tolist():
         keys[node] = key = names[node], types.data[node], numbers[node]
         value_of[key[0]] = max(key, value_of.get(key[0], key))
-    is_thing = is_typed & (types == ValueType.THING)
+    is_thing = np.zeros(len(names), bool)
     for nodes in whole.kinds.values():
         is_thing[nodes] = True
     things = {names[node] for node in np.flatnonzero(is_thing).tolist()}
     is_head = np.bincount(whole.heads, minlength=len(names)) > 0
-    for node in np.flatnonzero(~is_typed & ~is_thing).tolist():
+    for node in np.flatnonzero((types == ValueType.THING) & ~is_thing).tolist():
         if value := value_of.get(names[node]):
             is_meant = names[node] not in things or (value[1] > ValueType.TEXT and not is_head[node])
             keys[node] = value if is_meant else names[node]

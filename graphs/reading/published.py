@@ -45,6 +45,7 @@ EXPORTED_HEADER = ("head", "relation", "tail", "weight", "source")
 EXPORTED_NAMESAKES = {"head": "head_number", "tail": "tail_number"}
 OWN_IRI = "urn:tellapart:"
 DERIVED = f"{OWN_IRI}derived"  # In Turtle, it marks a kind that follows from the facts, and so is not read back.
+INFERRED_KIND = f"{OWN_IRI}inferredKind"  # It stands for `rdf:type` where the graph states none.
 EXPORTED_STARTS = (",".join(EXPORTED_HEADER).encode(), f"@prefix node: <{OWN_IRI}".encode())
 EXPORTED = KnownTable(
     "tellapart export",

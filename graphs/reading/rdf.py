@@ -18,7 +18,7 @@ from rdflib.plugins.parsers.rdfxml import RDFXMLHandler, create_parser
 
 from tellapart.graphs.literals import ValueType
 from tellapart.graphs.reading.collector import ID_LIKE, EdgeCollector, Node, spaced
-from tellapart.graphs.reading.published import DERIVED, OWN_IRI
+from tellapart.graphs.reading.published import DERIVED, INFERRED_KIND, OWN_IRI
 from tellapart.graphs.reading.wikibase import Statement, wikibase_facts
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
@@ -111,7 +111,7 @@ def _exported_kinds_and_values(
             kinds[subject] += () if value in derived else map(str, names[value])
         elif predicate == RDF.value and subject.startswith(OWN_IRI) and isinstance(value, Literal):
             literals[subject] = value
-        elif subject not in names:
+        elif subject not in names and str(predicate) != INFERRED_KIND:
             facts.append((subject, predicate, value))
     return facts, kinds, literals
 

@@ -21,7 +21,7 @@ from tellapart.graphs.opening import GraphLike, open_graph
 from tellapart.graphs.rdf_terms import PREFIXES, kind_term, named_node_term, relation_term, value_literal
 from tellapart.graphs.reading.collector import Node
 from tellapart.graphs.reading.node_tables import split_aliases
-from tellapart.graphs.reading.published import DERIVED, EXPORTED_HEADER, EXPORTED_NAMESAKES
+from tellapart.graphs.reading.published import DERIVED, EXPORTED_HEADER, EXPORTED_NAMESAKES, INFERRED_KIND
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError, printable
 from tellapart.storage.outputs import check_output, replacing_file
@@ -174,7 +174,8 @@ def _write_turtle(file: TextIO, graph: KnowledgeGraph, triples: Triples) -> Left
             parts.append(f"rdf:value {value}")
         file.write(f"{iri} {' ; '.join(parts)} .\n")
     file.write("\n")
-    file.writelines(f"{ids[node]} a {kinds[kind]} .\n" for node, kind in zip(*direct, strict=True))
+    for node, kind, is_stated in zip(*direct, graph.kinds.are_stated(direct.first), strict=True):
+        file.write(f"{ids[node]} {'a' if is_stated else f'<{INFERRED_KIND}>'} {kinds[kind]} .\n")
     file.write("\n")
     file.writelines(f"{ids[head]} {relations[it]} {ids[tail]} .\n" for head, it, tail, *_ in _edges(triples))
     has_sources = len(triples.citations) > 1 or triples.cited_rows is not None

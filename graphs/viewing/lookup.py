@@ -23,7 +23,7 @@ _LONGEST_COMPARED = 200  # characters
 class NodeEntry:
     """A node and its facts, sorted by relation. `sentences` has each fact's own sentence, or an empty one.
 
-    `kinds` are those that the graph states. A value has its type there, such as "number".
+    `kinds` are those that the graph states, or one marked "(inferred)". A value has its type there, such as "number".
     """
 
     name: str
@@ -67,6 +67,7 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
         type_ = ValueType(opened.values.types[node])
         is_value = type_ != ValueType.THING and bool((opened.walker.around(node).steps % 2).all())
         kinds = opened.kinds.stated_names(node) or [type_.name.lower()] * is_value
+        kinds += [f"{likely} (inferred)"] if not kinds and (likely := opened.kinds.likely_name(node)) else []
         entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences, kinds))
     return entries
 

@@ -1,10 +1,12 @@
 import networkx as nx
 import pytest
+import rdflib
 
 from support.files import FILES, facts_of, save
 from support.kinds import kinds_of, shop, values_of
 from support.running import run_cli
-from tellapart import compile_graph
+from tellapart import compile_graph, export_graph, look_up
+from tellapart.graphs.rdf_terms import IS_OF_KIND, PREFIXES, kind_term
 
 
 def compiled(tmp_path, source, **flags):
@@ -71,6 +73,50 @@ def test_the_schema_counts_facts_by_kinds_and_says_which_relations_hold_both_way
     assert [name for at, name in enumerate(relations) if graph.schema.both_ways(at)] == ["knows"]
     ring = compile_graph([("a", "r", "b"), ("b", "r", "c"), ("c", "r", "a")], tmp_path / "ring")
     assert not ring.schema.both_ways(0)
+
+
+def places(stated):
+    """Six towns and six hills, of which the first few say what they are. The camp could be either."""
+    facts = [(f"{kind} {it}", "is a", kind) for kind in ("town", "hill") for it in range(stated)]
+    facts += [(f"{kind} {it}", "lies in", "Wold") for kind in ("town", "hill") for it in range(6)]
+    facts += [
+        (f"{kind} {it}", fact, str(it)) for kind, fact in (("town", "people"), ("hill", "height")) for it in range(6)
+    ]
+    return [*facts, ("camp", "lies in", "Wold"), ("ship", "people", "9"), ("ship", "sails to", "Wold")]
+
+
+def test_a_node_joins_the_one_stated_kind_that_its_relations_fit(tmp_path):
+    graph = compiled(tmp_path, places(3))
+    assert kinds_of(graph) == {kind: [f"{kind} {it}" for it in range(6)] for kind in ("town", "hill")}
+    assert [look_up(graph, it)[0].kinds for it in ("town 0", "town 5", "camp")] == [["town"], ["town (inferred)"], []]
+    file = export_graph(graph, tmp_path / "g.ttl")
+    turtle, again = rdflib.Graph().parse(file), compile_graph(file, tmp_path / "again")
+    for name, members in (kinds_of(graph) | kinds_of(graph, stated=False)).items():
+        rows = turtle.query(f"SELECT ?n {{ [] {IS_OF_KIND} {kind_term(name)} ; rdfs:label ?n }}", initNs=PREFIXES)
+        assert sorted(str(row.n) for row in rows) == members
+    assert len([*turtle.subjects(rdflib.RDF.type)]) == 6
+    assert facts_of(again).keys() == facts_of(graph).keys() and not again.kinds.labels
+
+
+def test_a_kind_that_few_have_or_that_has_a_mark_of_its_own_takes_in_no_others(tmp_path):
+    assert kinds_of(compiled(tmp_path, places(2)))["town"] == ["town 0", "town 1"]
+    heads = [(f"p{it}", "is a", "head") for it in range(3)]
+    leading = [(f"p{it}", "leads", "Sales") for it in range(3)]
+    for staff, marks in ((20, []), (6, leading)):
+        facts = [*heads, *marks, *((f"p{it}", "works in", "Sales") for it in range(staff))]
+        assert kinds_of(compiled(tmp_path, facts)) == {"head": ["p0", "p1", "p2"]}
+
+
+def test_the_schema_tells_apart_the_columns_that_share_a_relation(tmp_path):
+    (tables := tmp_path / "tables").mkdir()
+    save(tables, "cars.csv", "id,name,size\n1,Ace,12\n2,Bee,7.5\n3,Cob,12\n")
+    save(tables, "hats.csv", "id,name,size\n1,Cap,large\n2,Fez,small\n")
+    graph = compiled(tmp_path, tables)
+    size = graph.walker.relations.index("size")
+    edges = [(graph.kinds.names[it.head], it.type.name, it.facts) for it in graph.schema.edges if it.relation == size]
+    assert edges == [("car", "NUMBER", 3), ("hat", "TEXT", 2)]
+    assert (graph.values.type(size).name, graph.values.extent(size)) == ("NUMBER", (7.5, 12))
+    assert graph.schema.leads_to_one(2 * size) and not graph.schema.leads_to_one(2 * size + 1)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 from support.files import save
 from support.kinds import kinds_of, shop, values_of
 from tellapart import compile_graph, look_up
+from tellapart.storage.tables.reader import TableOptions
 
 DAY = 86_400
 
@@ -56,3 +57,21 @@ def test_a_corrected_value_has_the_number_of_its_new_name(tmp_path):
     for kept, other, number in (("$9.99", "$1,200", 9.99), ("$1,200", "$9.99", 1200)):
         merged = compile_graph(shop(), tmp_path / kept, same=[(kept, other)])
         assert values_of(merged)["price"] == ("NUMBER", {kept: number})
+
+
+FILMS = "id,title,year\n1,1984,1984\n2,Up,null\n3,Heat,1995\n"
+
+
+def test_a_column_of_text_that_shares_a_cell_with_numbers_stays_text(tmp_path):
+    save(tmp_path, "films.csv", FILMS)
+    values = values_of(compile_graph(tmp_path / "films.csv", tmp_path / "graph", options=TableOptions(records=True)))
+    assert values["title"][0] == "TEXT" and values["year"] == ("NUMBER", {"1984": 1984, "1995": 1995})
+
+
+def test_a_correction_by_name_means_the_row_and_not_the_cell_with_its_name(tmp_path):
+    stored = compile_graph(save(tmp_path, "films.csv", FILMS), tmp_path / "graph", options=TableOptions(records=True))
+    same, nodes = [("up", "Oben"), ("Heat!", "Heat")], [{"name": "1984", "description": "A film."}]
+    graph = compile_graph(stored, stored.folder, same=same, nodes=save(tmp_path, "nodes.json", nodes))
+    assert [(it.name, it.kinds) for it in look_up(graph, "Oben")] == [("Up", ["film"])]
+    assert kinds_of(graph) == {"film": ["1984", "Heat!", "Up"]}
+    assert [it.kinds for it in look_up(graph, "1984") if it.definition] == [["film"]]

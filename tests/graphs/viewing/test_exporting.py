@@ -120,7 +120,7 @@ def test_other_tools_read_the_names_aliases_and_definitions(tmp_path, capsys):
     assert network.edges["fish", "big river"] == {"relation": "lives in", "weight": 1.0, "citation": "edges.csv"}
     turtle = rdflib.Graph().parse(tmp_path / "g.ttl")
     fish = turtle.value(None, rdflib.RDFS.label, rdflib.Literal("fish"))
-    said = {str(value) for predicate, value in turtle.predicate_objects(fish) if predicate != rdflib.RDF.type}
+    said = set(map(str, turtle.objects(fish))) - {"urn:tellapart:kind:head_of_lives_in"}
     assert said == {"fish", "pike", "trout", "It swims.", "urn:tellapart:node:big_river"}
     assert descriptions_of(stored_triples(compile_graph(tmp_path / "g.ttl", tmp_path / "again"))) == {
         "fish": "It swims."
