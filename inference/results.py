@@ -29,7 +29,7 @@ class Result(dict[str, Any]):
     def __init__(self, question: Question, **keys: Any) -> None:
         super().__init__(keys)
         if not question.choices:
-            unset = {"reading": None, "sparql": None, "not_understood": [], "suggestions": []}
+            unset: dict[str, Any] = {"reading": None, "sparql": None, "not_understood": [], "suggestions": []}
             self.update({key: value for key, value in unset.items() if key not in keys})
         self.question = question
         self.followed: Followed | None = None

@@ -148,7 +148,8 @@ def _file_tab(served: ServedModel, queue: ModelQueue) -> None:
         for run in uploads.running:
             run.is_stopped |= run.number == event.run
 
-    upload.upload(answer_file, [upload, own], [progress, scores], **_EVENT | {"trigger_mode": "multiple"})
+    side_by_side: dict[str, Any] = {**_EVENT, "trigger_mode": "multiple"}
+    upload.upload(answer_file, [upload, own], [progress, scores], **side_by_side)
     progress.select(stop, own, **_EVENT)
 
 

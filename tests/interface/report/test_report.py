@@ -1,8 +1,13 @@
 import csv
+import re
 
 import pytest
 
 from support.running import run_cli
+from tellapart.cli.display import format_answer
+from tellapart.data_builders.questions.records import Question
+from tellapart.inference.results import Result
+from tellapart.report.page import write_report
 
 HOSTILE = '<img src=x onerror="alert(1)"> {{ 7*7 }}'
 
@@ -41,3 +46,22 @@ def test_the_report_needs_nothing_shows_text_as_text_and_switches_graphs(
     assert ("All 199 nodes" in page.inner_text("#choice-1")) == (method == "dcrn")
     assert ("generated, and possibly wrong" in page.inner_text("body")) == (method == "cpace")
     assert f"Gizmo [{HOSTILE}]" in page.inner_text("body") and trouble == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "in_order"),
+    [
+        ({"answer": "17", "answers": [{"name": "17", "probability": 1, "facts": []}]}, ["Read as", "the towns", "17"]),
+        (
+            {"not_understood": ["odd"], "suggestions": [{"text": "Galdor", "question": "Who runs Galdor?"}]},
+            ["the towns", "No answer", "Did you mean", "Who runs Galdor?"],
+        ),
+    ],
+)
+def test_a_report_and_the_terminal_give_the_reading_first(rivers, tmp_path, keys, in_order):
+    usual = {"answer": None, "answers": [], "doubts": [], "topics": [], "paths": [], "note": "", "reading": "the towns"}
+    result = Result(Question("", "Count the odd ones", ()), **usual | keys)
+    write_report(tmp_path / "report.html", rivers, result)
+    for shown in ((tmp_path / "report.html").read_text().partition("<body")[2], format_answer(result)):
+        assert re.search(".*".join(map(re.escape, in_order)), shown, re.DOTALL)
+        assert bool(re.search('Not understood(">|: ")odd', shown)) == ("not_understood" in keys)
