@@ -147,7 +147,7 @@ def compile_graph(
             shutil.rmtree(work_folder(out), ignore_errors=True)
         logger.info(f"Wrote {target}: {_summary(manifest)}")
         if whole.schema and not stored:
-            logger.info(f"To change how the tables are read, edit {target / SCHEMA_FILE} and give it as --schema.")
+            logger.info(f"To correct this, give an edited copy of {target / SCHEMA_FILE} as --schema.")
         return KnowledgeGraph(target)
 
 

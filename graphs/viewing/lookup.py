@@ -66,6 +66,8 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
         sentences = [opened.sentence(it["head"], it["relation"], it["tail"]) for it in facts]
         type_ = ValueType(opened.values.types[node])
         is_value = type_ != ValueType.THING and bool((opened.walker.around(node).steps % 2).all())
+        if is_value and facts and len(nodes) > 1 and {*opened.walker.neighbours(node).tolist()} <= {*nodes} - {node}:
+            continue  # A row's own name is among that row's facts.
         kinds = opened.kinds.stated_names(node) or [type_.name.lower()] * is_value
         kinds += [f"{likely} (inferred)"] if not kinds and (likely := opened.kinds.likely_name(node)) else []
         entries.append(NodeEntry(opened.names[node], own, opened._definition(node), facts, sentences, kinds))

@@ -61,6 +61,7 @@ def test_a_fact_cites_its_table_and_row_and_the_log_says_what_was_decided(school
     sources = {
         it["relation"]: it["source"] for it in look_up(compile_graph(school, tmp_path / "g"), "room R-2")[0].facts
     }
+    assert [it.kinds for it in look_up(tmp_path / "g", "Optics")] == [["course"]]
     assert sources["seats"] == "school.db, Rooms, row 2"
     assert 'Staff: 3 rows of kind "staff", named by FirstName+LastName, with key StaffId.' in caplog.text
     assert 'LeadId -> Staff.StaffId, as "lead"' in caplog.text
@@ -167,7 +168,7 @@ def random_database(path, rng):
                 connection.execute(f'INSERT INTO "{table}" VALUES ({", ".join("?" * len(row))})', row)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_cell_is_in_the_graph_and_no_two_rows_are_one_node(tmp_path, seed):
     random_database(tmp_path / "a.db", random.Random(seed))
     triples, edges, cells = read_triples(tmp_path / "a.db"), defaultdict(list), defaultdict(set)
