@@ -6,12 +6,14 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 HEADER = "| Work | Against | tellapart | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|---|"
+_ALLOWED = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Setup:
     repeats: int
     dictionary: str | None = None
     corpus: Path | None = None
+    against: str | None = None
 
     def build(self, out: str, max_nodes: int, graph: str = "graph") -> list[str]:
         source = ["--from", str(self.csqa)] if self.csqa else []
@@ -62,13 +65,13 @@ def in_turns(setup: Setup, ours: Callable[[], float], theirs: Callable[[], float
     return [first for first, _ in pairs], [second for _, second in pairs]
 
 
-def run_python(words: Sequence[str]) -> Process:
+def run_python(words: Sequence[str], python: str = sys.executable) -> Process:
     """Peak memory comes through a go-between: a child of this large process would inherit its high-water mark."""
     between = (
         "import resource as r, subprocess, sys, time; t = time.perf_counter(); subprocess.run(sys.argv[1:], check=True)"
     )
     between += "; print(time.perf_counter() - t, r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    done = subprocess.run([sys.executable, "-c", between, sys.executable, *words], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", between, python, *words], capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
     output, _, cost = done.stdout.rstrip().rpartition("\n")
@@ -105,8 +108,27 @@ def require_equal(ours: object, theirs: object, what: str) -> None:
 def keep_to_one_core() -> None:
     """Call it before importing any library that starts threads. Child processes inherit it."""
     os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", RAYON_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    if _ALLOWED:
+        os.sched_setaffinity(0, {max(_ALLOWED)})
+
+
+@contextmanager
+def on_two_cores() -> Iterator[bool]:
+    """Lends torch a second core, and yields whether there is one. Another thread of the same core does not count."""
+    import torch
+
+    cores = {
+        Path(f"/sys/devices/system/cpu/cpu{it}/topology/thread_siblings_list").read_text(): it
+        for it in sorted(_ALLOWED)
+    }
+    if len(cores) < 2:
+        yield False
+        return
+    os.sched_setaffinity(0, sorted(cores.values())[-2:])
+    torch.set_num_threads(2)
+    yield True
+    torch.set_num_threads(1)
+    keep_to_one_core()
 
 
 def machine() -> str:

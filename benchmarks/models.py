@@ -121,7 +121,7 @@ def typed_question(setup: Setup) -> Iterator[Row]:
 
 
 def explaining(setup: Setup) -> Iterator[Row]:
-    recipe, rows = read_recipe("generator-small"), _dev(setup, BATCH_SIZE)
+    recipe, rows = read_recipe("generator-cpace"), _dev(setup, BATCH_SIZE)
     model, bare = (
         GeneratorModel.from_backbone(recipe["backbone"]).eval(),
         AutoModelForSeq2SeqLM.from_pretrained(recipe["backbone"], use_kernels=False),
@@ -129,7 +129,8 @@ def explaining(setup: Setup) -> Iterator[Row]:
     processor = GeneratorProcessor(AutoTokenizer.from_pretrained(recipe["backbone"]), max_length=160)
     for each in (model, bare):
         each.generation_config.update(
-            **{name: int(recipe[name]) for name in ("num_beams", "no_repeat_ngram_size")},
+            num_beams=3,
+            no_repeat_ngram_size=8,
             min_new_tokens=24,
             max_new_tokens=24,
             max_length=None,
@@ -184,18 +185,21 @@ class _Clock(TrainerCallback):
 
 
 def _step_seconds(setup: Setup, name: str, dataset: str = "small") -> float:
-    """Both recipes draw the same batches."""
-    fields = {"max_steps": _WARM_STEPS + _TIMED_STEPS, "save_strategy": "no"}
-    recipe = plan_training(name, Sources(), fields).final
+    return step_seconds(trainer_of(setup, name, _WARM_STEPS + _TIMED_STEPS, dataset), _WARM_STEPS)
+
+
+def trainer_of(setup: Setup, name: str, steps: int, dataset: str = "small") -> Any:
+    """Every recipe draws the same batches."""
+    recipe = plan_training(name, Sources(), {"max_steps": steps, "save_strategy": "no"}).final
     task = ChoiceTask.prepare(recipe, DatasetFolder(setup.work / dataset), Sources())
     task.recipe, task.validation = with_fitting_length(task, None), None
-    trainer, clock = (
-        _new_trainer(task, make_arguments(recipe, setup.work / name, len(task.train), None), None),
-        _Clock(),
-    )
-    trainer.add_callback(clock)
+    return _new_trainer(task, make_arguments(recipe, setup.work / name, len(task.train), None), None)
+
+
+def step_seconds(trainer: Any, warm_steps: int) -> float:
+    trainer.add_callback(clock := _Clock())
     trainer.train()
-    return (clock.step_ends[-1] - clock.step_ends[_WARM_STEPS - 1]) / _TIMED_STEPS
+    return (clock.step_ends[-1] - clock.step_ends[warm_steps - 1]) / (len(clock.step_ends) - warm_steps)
 
 
 @cache

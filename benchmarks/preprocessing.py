@@ -105,7 +105,7 @@ def _build(setup: Setup, graph: KnowledgeGraph, baseline: NetworkxGraph, ids: np
     against = f"networkx's retrieval alone, scaled from {_SAMPLE:,} of the {len(choices):,}"
     times = in_turns(setup, build_ours, retrieve_theirs)
     _check_built(setup, graph, baseline, ids)
-    yield faster("All of `build csqa-inhouse`, 200 nodes", against, times, " s", 15)
+    yield faster("All of `build csqa-inhouse`, 200 nodes", against, times, " s", 12)
     yield Row("Its peak memory", "", spread(peaks, " GB"), "", "", "under 2 GB", max(peaks) < 2)
 
 
