@@ -52,18 +52,28 @@ docs: $(INSTALLED) links
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # GRAPH is `conceptnet` (a download) or a local copy; CSQA is a folder of the original files, or empty for the Hub.
+# TRAIN_FLAGS go to `train`, and RUN names the model's folder:
+# make csqa RECIPE=dcrn-base TRAIN_FLAGS="--knowledge none --withhold_knowledge 0" RUN=dcrn-subgraph
 GRAPH ?= conceptnet
 CSQA ?=
 RECIPE ?= reader-base
 RUNS ?= runs
-MODEL := $(RUNS)/$(basename $(notdir $(RECIPE)))
+RUN ?= $(basename $(notdir $(RECIPE)))
+MODEL := $(RUNS)/$(RUN)
+# CPACE reads definitions and learns from explanations. Each is a download or a local copy.
+CPACE := $(filter cpace-%,$(notdir $(RECIPE)))
+DICTIONARY ?= $(if $(CPACE),wordnet)
+EXPLANATIONS ?= $(if $(CPACE),ecqa)
+DATASET := $(RUNS)/csqa$(if $(CPACE),-cpace)
 
 csqa: $(INSTALLED)
-	$(BIN)/tellapart graph "$(GRAPH)" --preset conceptnet --out "$(RUNS)/conceptnet"
+	$(BIN)/tellapart graph "$(GRAPH)" --preset conceptnet $(if $(DICTIONARY),--dictionary "$(DICTIONARY)") \
+		--out "$(RUNS)/conceptnet"
 	$(BIN)/tellapart build csqa-inhouse $(if $(CSQA),--from "$(CSQA)") --graph "$(RUNS)/conceptnet" \
-		--max-nodes 32 --facts contrastive --max-triples 3 --out "$(RUNS)/csqa"
-	$(BIN)/tellapart train $(RECIPE) --dataset "$(RUNS)/csqa" --out "$(MODEL)"
-	$(BIN)/tellapart evaluate "$(MODEL)" --dataset "$(RUNS)/csqa"
+		--max-nodes 32 --facts contrastive --max-triples 3 $(if $(EXPLANATIONS),--explanations "$(EXPLANATIONS)") \
+		--out "$(DATASET)"
+	$(BIN)/tellapart train $(RECIPE) --dataset "$(DATASET)" --out "$(MODEL)" $(TRAIN_FLAGS)
+	$(BIN)/tellapart evaluate "$(MODEL)" --dataset "$(if $(CPACE),$(MODEL)/dataset,$(DATASET))"
 
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/speed.py "$(GRAPH)" $(if $(CSQA),--csqa "$(CSQA)")
+	$(BIN)/python benchmarks/speed.py "$(GRAPH)" $(if $(CSQA),--csqa "$(CSQA)") $(BENCH_FLAGS)
