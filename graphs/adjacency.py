@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tellapart.graphs.triples import Triples
@@ -64,12 +66,17 @@ def number_graph(triples: Triples, like: NumberedGraph | None = None) -> Numbere
     owners = np.concatenate([heads, tails[proper]])
     neighbours = np.concatenate([tails, heads[proper]])
     codes = np.concatenate([relations * 2, relations[proper] * 2 + 1]).astype(np.uint16)
+    del heads, tails
     offsets = np.concatenate([[0], np.cumsum(degrees[by_degree])]).astype(np.int64)
     upward = offsets[:-1] + np.bincount(owners[neighbours < owners], minlength=count)
     order = sort_order(owners, neighbours, codes, count, 2 * len(used))
+    del owners
+    neighbours, codes = neighbours[order], codes[order]
+    weights = np.concatenate([weights, weights[proper]])[order]
+    del order
     return NumberedGraph(
-        Adjacency(offsets, upward, neighbours[order], codes[order], np.concatenate([weights, weights[proper]])[order]),
-        names=like.names if like else [triples.names[position] for position in by_degree.tolist()],
+        Adjacency(offsets, upward, neighbours, codes, weights),
+        names=like.names if like else [triples.names[position] for position in by_degree.data],
         number_of=number_of,
         relation_names=[triples.relation_names[position] for position in used],
         relation_counts=np.bincount(relations).tolist(),
@@ -77,7 +84,10 @@ def number_graph(triples: Triples, like: NumberedGraph | None = None) -> Numbere
 
 
 def _by_degree(names: list[str], degrees: NDArray[np.int64]) -> NDArray[np.int64]:
-    by_name = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+    pool = pa.system_memory_pool()  # It gives the memory back.
+    by_name = np.array(
+        pc.sort_indices(pa.array(names, pa.large_string(), memory_pool=pool), memory_pool=pool), np.int64
+    )
     return by_name[np.argsort(degrees[by_name], kind="stable")]
 
 
@@ -86,7 +96,11 @@ def sort_order(
 ) -> NDArray[np.intp]:
     if nodes * nodes * kinds >= 2**63:
         return np.lexsort((third, second, first))
-    return np.argsort((first.astype(np.int64) * nodes + second) * kinds + third)  # Several times faster.
+    keys = first.astype(np.int64)  # One key is several times faster.
+    for size, column in ((nodes, second), (kinds, third)):
+        keys *= size
+        keys += column
+    return np.argsort(keys)
 
 
 class EdgesByRelation:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -255,7 +255,8 @@ def _named(collector: EdgeCollector, path: Path, options: TableOptions) -> Tripl
 
 
 def _checked_for_ids(triples: Triples, name: str, fix: str) -> Triples:
-    sample = triples.names[:: max(1, len(triples.names) // _NAMES_SAMPLED)]
+    names = triples.names if triples.value_types is None else [*compress(triples.names, triples.value_types == 0)]
+    sample = names[:: max(1, len(names) // _NAMES_SAMPLED)]
     id_like = [node for node in sample if ID_LIKE.fullmatch(node)]
     if 2 * len(id_like) > len(sample):
         examples = listed(id_like[:3])

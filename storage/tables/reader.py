@@ -19,7 +19,8 @@ from tellapart.storage.tables.spreadsheets import Grid, read_sheets
 logger = logging.getLogger(__name__)
 
 PYTHON_ROWS = "the given rows"
-GRAPH_ROLES = ("head", "relation", "tail", "weight", "sentence", "citation", "id", "name", "aliases", "description")
+_NODE_ROLES = ("id", "name", "aliases", "description", "kind")
+GRAPH_ROLES = ("head", "relation", "tail", "weight", "sentence", "citation", *_NODE_ROLES)
 QUESTION_ROLES = ("question", "choices", "answer", "incorrect", "id", "context", "explanation")
 OPEN_ROLES = ("question", "answers", "id", "context")
 TEXT_ROLES = ("term", "definition", "context")  # A dictionary's, and a corpus's.

@@ -7,6 +7,7 @@ from support.kinds import kinds_of, shop, values_of
 from support.running import run_cli
 from tellapart import compile_graph, export_graph, look_up
 from tellapart.graphs.rdf_terms import IS_OF_KIND, PREFIXES, kind_term
+from tellapart.storage.tables.reader import TableOptions
 
 
 def compiled(tmp_path, source, **flags):
@@ -150,6 +151,12 @@ def test_a_label_is_a_kind_only_if_most_nodes_share_theirs(tmp_path):
     for labels, kinds in (("cook", "cook"), {"cook": ["Ann", "Bob"]}), (("Ann Lee", "Bob Ray"), {}):
         nx.set_node_attributes(graph, dict(zip(graph, labels, strict=True)), "label")
         assert kinds_of(compiled(tmp_path, graph)) == kinds
+
+
+def test_another_attribute_can_be_named_as_the_kind(tmp_path):
+    graph = nx.DiGraph([("Ann", "Bob", {"relation": "knows"})])
+    graph.add_node("Ann", job="cook", type="circle")
+    assert kinds_of(compiled(tmp_path, graph, options=TableOptions(columns={"kind": "job"}))) == {"cook": ["Ann"]}
 
 
 def test_kinds_values_and_rows_last_through_edits_and_their_undoing(tmp_path):
