@@ -62,5 +62,6 @@ def _cached(source: Any, content: list[Any], options: TableOptions | None, link_
 
 
 def _content(triples: Triples) -> list[Any]:
-    fields = vars(triples) | {"rows": None, "kinds": {kind: it.tolist() for kind, it in triples.kinds.items()}}
+    kinds = {kind: it.tolist() for kind, it in triples.kinds.items()}
+    fields: dict[str, Any] = {**vars(triples), "rows": None, "kinds": kinds}
     return [value.tolist() if hasattr(value, "tolist") else value for value in fields.values()]

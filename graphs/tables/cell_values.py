@@ -2,7 +2,7 @@
 
 import logging
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +44,7 @@ def value_nodes(cells: list[Cells]) -> ValueNodes:
     of_texts = np.split(coded.indices.to_numpy().copy(), np.cumsum([*map(len, texts)], dtype=int))[:-1]
     names = np.empty(len(coded.dictionary), object)  # They share the columns' strings, which saves a copy.
     types, numbers = np.full(len(names), ValueType.TEXT, np.uint8), np.full(len(names), np.nan)
-    is_taken, others = np.zeros(len(names), bool), dict[tuple[str, int, float | None], int]()
+    is_taken, others = np.zeros(len(names), bool), dict[tuple[Any, ...], int]()
     for it, own, nodes in zip(cells, texts, of_texts, strict=True):
         read = read_values(own, it.table.plan.columns[it.name].spelling)
         _report(it, read)

@@ -53,8 +53,8 @@ def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
         _finish(table, tables)
     for table in every:
         logger.info(_summary(table))
-        for column in table.records.columns.values():
-            column.indexes.clear()
+        for cells in table.records.columns.values():
+            cells.indexes.clear()
     return every
 
 

@@ -27,7 +27,7 @@ def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Trip
     tables = [it for it in every if not it.plan.skip]
     rows = {table: _rows_that_are_nodes(table) for table in tables}
     starts = list(accumulate(map(len, rows.values()), initial=0))
-    nodes, kinds = {}, defaultdict(list)
+    nodes, kinds = {}, defaultdict[str, list[Nodes]](list)
     for table, start in zip(tables, starts, strict=False):
         nodes[table] = np.full(len(table.records), EMPTY, np.int32)
         nodes[table][rows[table]] = own = np.arange(start, start + len(rows[table]), dtype=np.int32)

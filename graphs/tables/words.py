@@ -48,7 +48,7 @@ def kind_of(table: str, first_column: str) -> str:
 @lru_cache(4096)
 def _taken_apart(run: str) -> tuple[float, tuple[str, ...]]:
     """The likeliest words in a run of letters, with the logarithm of their probability."""
-    best = zipf(run) - 9 if zipf(run) else -99, (run,)
+    best: tuple[float, tuple[str, ...]] = zipf(run) - 9 if zipf(run) else -99, (run,)
     for end in range(2, len(run) - 1) if len(run) <= _LONGEST_RUN and not is_ordinary(run) else ():
         likelihood, rest = _taken_apart(run[end:])
         are_words = all(it in _SHORT_WORDS or len(it) > 2 and is_ordinary(it) for it in (run[:end], *rest))

@@ -51,6 +51,8 @@ def look_up(graph: GraphLike, name: str, options: TableOptions | None = None) ->
     """
     opened, name = open_graph(graph, options, for_questions=False), " ".join(cell_text(name, "The name").split())
     nodes = opened.nodes(name)
+    if (types := opened.values.stated_types) is not None and types[nodes].all():
+        nodes = opened.called(name)  # Only a cell has it, and rows that share it have it as an alias.
     if not nodes and len(fitting := opened.linker.parts.named(name[:_LONGEST_COMPARED])) == 1:
         nodes = fitting
     if not nodes:

@@ -62,6 +62,7 @@ def test_a_fact_cites_its_table_and_row_and_the_log_says_what_was_decided(school
         it["relation"]: it["source"] for it in look_up(compile_graph(school, tmp_path / "g"), "room R-2")[0].facts
     }
     assert [it.kinds for it in look_up(tmp_path / "g", "Optics")] == [["course"]]
+    assert {it.name for it in look_up(tmp_path / "g", "Atrium")} == {"Atrium (course)", "Atrium (room)"}
     assert sources["seats"] == "school.db, Rooms, row 2"
     assert 'Staff: 3 rows of kind "staff", named by FirstName+LastName, with key StaffId.' in caplog.text
     assert 'LeadId -> Staff.StaffId, as "lead"' in caplog.text
