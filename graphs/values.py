@@ -88,7 +88,7 @@ class Values:
         counts = np.bincount(stated[tails], minlength=len(ValueType))
         if counts[ValueType.NUMBER :].any():
             counts[ValueType.TEXT] = says_something(self._names.take(tails[stated[tails] == ValueType.TEXT])).sum()
-        return ValueType(ValueType.TEXT + counts[ValueType.TEXT :].argmax())
+        return ValueType(ValueType.TEXT + int(counts[ValueType.TEXT :].argmax()))
 
     def _read(
         self, tails: NDArray[np.int32], stated: NDArray[np.uint8], types: NDArray[np.uint8], numbers: Numbers

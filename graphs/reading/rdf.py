@@ -105,7 +105,7 @@ def _exported_kinds_and_values(
     """The facts, and each node's labels and value, where `tellapart export` wrote them. Its kinds leave `texts`."""
     names = {term: texts.pop(term)[f"{RDFS}label"] for term in list(texts) if term.startswith(_OWN_KIND)}
     derived = {subject for subject, predicate, _ in edges if str(predicate) == DERIVED}
-    facts, kinds, literals = [], defaultdict(list), {}
+    facts, kinds, literals = [], defaultdict[Any, list[str]](list), {}
     for subject, predicate, value in edges:
         if predicate == RDF.type and value in names:
             kinds[subject] += () if value in derived else map(str, names[value])
