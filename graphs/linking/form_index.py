@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import regex
 from numpy.typing import NDArray
 
+from tellapart.graphs.adjacency import distinct
 from tellapart.graphs.linking.english import is_ordinary, lemma_key, lemma_keys, zipf
 from tellapart.graphs.linking.numbered_words import NumberedWords
 from tellapart.graphs.linking.words import (
@@ -96,7 +97,7 @@ def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
     order = order[np.argsort(columns[0][order], kind="stable")]
     for name, values in zip(("hashes", "rows", "variants"), columns, strict=True):
         save_array(folder, f"forms.{name}", values[order])
-    save_array(folder, "forms.words", np.unique(np.concatenate([words.hashes, vocabulary])))
+    save_array(folder, "forms.words", distinct(np.concatenate([words.hashes, vocabulary])))
     longest = min(words.counts.max(initial=1), _LONGEST_SPAN)
     save_array(folder, "forms.traits", np.array([longest, _are_mostly_capitals(texts)], np.int64))
     write_aliases(folder, aliases)
@@ -158,7 +159,7 @@ def _gapped(texts: Sequence[str], words: NumberedWords) -> Iterator[tuple[int, i
     _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
     is_bound = (np.bincount(same, (befores != befores[first[same]]) | (befores == 0)) == 0)[same]
     bound = set(hashes[is_bound].tolist())
-    for row in np.unique(owners[is_bound]).tolist():
+    for row in distinct(owners[is_bound]).tolist():
         own = counted(words_of(texts[row]))
         for before, word in pairwise(own[:-1]) if sum(word.has_content for word in own) > 3 else ():
             if word.hash in bound and word.text.islower() and zipf(word.plain) < min(_RARE, zipf(before.plain)):

@@ -90,7 +90,8 @@ def read_conceptnet(path: Path) -> Triples:
     """Stream the official dump, or a TSV of `relation, head, tail, weight`. Relations keep their own names."""
     dump = is_dump(first_block(path))
     edges = pa.concat_tables(_english_edges(path, text, first_line, dump) for first_line, text in read_line_runs(path))
-    nodes = pa.chunked_array(edges["head"].chunks + edges["tail"].chunks).combine_chunks().dictionary_encode()
+    nodes = pa.chunked_array(edges["head"].chunks + edges["tail"].chunks, pa.string()).combine_chunks()
+    nodes = nodes.dictionary_encode()
     ends, members = nodes.indices.to_numpy().reshape(2, -1), edges["member"].to_numpy()
     # A node such as "walked", which is only a form of another, would take the links that its lemma should get.
     is_concept = np.zeros(len(nodes.dictionary), bool)
