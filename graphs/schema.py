@@ -45,6 +45,9 @@ class GraphSchema:
                 found.append(SchemaEdge(head - 1, relation, tail - 1, ValueType(type_), number))
         return found
 
+    def tails(self, relation: int) -> Nodes:
+        return distinct(self._edges[relation][1])
+
     def _types(self, relation: int, tails: Nodes, have_stated_kind: NDArray[np.bool_]) -> NDArray[Any]:
         """One name of a relation may serve several columns, so a cell has its own type."""
         usual, stated = self._values.type(relation), self._values.stated_types

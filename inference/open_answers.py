@@ -1,92 +1,157 @@
-"""The answer to an open question, from the paths that the model ranked."""
+"""The answer to an open question, or the reason why there is none."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tellapart.graphs.linking.topics import Topic
-from tellapart.graphs.walking import Walker
-from tellapart.inference.path_ranking import Candidate, Ranking
+from tellapart.graphs.linking.english import zipf
+from tellapart.graphs.linking.links import LEAST_SCORE
+from tellapart.graphs.linking.topics import DOUBTFUL
+from tellapart.graphs.querying import proving
+from tellapart.graphs.querying.running import Outcome, number_name
+from tellapart.graphs.querying.sparql import sparql
+from tellapart.graphs.querying.wording import reading as in_words
+from tellapart.graphs.walking import Steps, Walker
+from tellapart.inference.understanding.english import Sentence
+from tellapart.inference.understanding.reader import QuestionReader, Reading, Understanding
+from tellapart.inference.understanding.senses import Sense
 
-_TWIN_SHARE = 0.25
-_SURELY_A_NAME = 0.4  # An ordinary word that happens to be a node scores less as a topic.
+Keys = dict[str, Any]
 
-
-def open_answer(ranking: Ranking, walker: Walker, most: int, with_facts: bool = True) -> dict[str, Any]:
-    """At most `most` answers: the ends of the best path, each with the facts that lead to it."""
-    if not ranking.topics:
-        return _declined("no_topic", "Nothing in the question links to the graph, so it has no topic.", [])
-    best = ranking.candidates[0] if ranking.candidates else None
-    topics = [walker.names[topic.nodes[0]] for topic in (best.topics if best else ranking.topics[:1])]
-    named = " and ".join(f'"{name}"' for name in topics)
-    if best is None or ranking.silence > ranking.probabilities[0]:
-        return _declined("no_path", f"The graph does not say: no path from {named} fits the question.", topics)
-    if ranking.denied > 0.5:
-        note = "The question asks what is not so, which a graph cannot list. Give it choices."
-        return _declined("needs_choices", note, topics)
-    weighed = list(zip(ranking.candidates, ranking.probabilities, strict=True))
-    # A relation such as "borders" holds both ways, so the model splits its vote between the two directions.
-    twins = [it for it, share in weighed if share >= _TWIN_SHARE * weighed[0][1] and _route(it) == _route(best)]
-    nodes = best.nodes if len(twins) == 1 else np.unique(np.concatenate([it.nodes for it in twins]))
-    if not len(nodes):
-        return _declined("no_path", f"The graph does not say: nothing meets the conditions on both {named}.", topics)
-    probabilities = np.sum([share * _among(nodes, it.nodes) for it, share in weighed], axis=0)
-    walk = best.paths[0].walk
-    routes = np.where(_among(nodes, walk.nodes), walk.routes[walk.nodes.searchsorted(nodes) % len(walk.nodes)], 0)
-    order = np.lexsort((nodes, routes, np.round(probabilities, 2)))[::-1]
-    answers: dict[str, dict[str, Any]] = {}
-    for node, probability in zip(nodes[order[:most]].tolist(), probabilities[order[:most]].tolist(), strict=True):
-        source = next(it for it in twins if len(twins) == 1 or node in it.nodes)
-        facts = [walker.fact(edge) for edge in source.proof(node)] if with_facts else []
-        name = walker.names[node]
-        answers.setdefault(name, {"name": name, "probability": min(probability, 1.0), "facts": facts})
-    at_hub = any(it.cut for it in twins)
-    notes = [f"The list is cut to the first {most:,} of {len(nodes):,} answers."] * (len(nodes) > most)
-    notes += ["The search was cut at a node with very many edges, so there may be more answers."] * at_hub
-    return {
-        "answer": next(iter(answers)),
-        "answers": list(answers.values()),
-        "cut": bool(notes),
-        "topics": topics,
-        "paths": described_paths(best, walker),
-        "declined": None,
-        "note": " ".join(guesses(best.topics, walker) + _unused(ranking.topics, best.topics, walker) + notes),
-    }
+_MEANT = " I mean: "  # After it, a suggestion has the reading that it stands for.
+_MOST_WORDS = 80
+_MOST_SUGGESTIONS = 5
+_RIVAL = 0.1
+_ROUGH = 2.0  # A likeness that costs more is the likeliest cause of a doubt.
 
 
-def guesses(topics: Sequence[Topic], walker: Walker) -> list[str]:
-    return [f'"{it.guessed_from}" was taken to mean "{walker.names[it.nodes[0]]}".' for it in topics if it.guessed_from]
+def open_answer(reader: QuestionReader, question: str, least: float, most: int, with_facts: bool = True) -> Keys:
+    """At most `most` answers, if the best reading has a probability of `least` or more."""
+    question, _, meant = question.partition(_MEANT)
+    if len(question.split()) > _MOST_WORDS:
+        return _declined("not_understood", f"The question has over {_MOST_WORDS} words. Ask one thing at a time.")
+    understood = reader.read(question)
+    whole = [it for it in understood.readings if not it.left]
+    if meant:
+        if not (chosen := [it for it in whole if in_words(reader.graph, it.query) == meant.strip()]):
+            return _not_understood([meant.strip()])
+        return _answered(reader, understood.sentence, chosen[0], most, with_facts)
+    best = understood.readings[0] if understood.readings else None
+    if best and not best.left and best.probability >= least:
+        return _answered(reader, understood.sentence, best, most, with_facts)
+    rivals = [it for it in whole if it.probability >= _RIVAL]
+    if best in rivals and len(rivals) > 1:
+        texts = [in_words(reader.graph, it.query) for it in rivals]
+        suggestions = [{"text": it, "question": question.rstrip() + _MEANT + it} for it in dict.fromkeys(texts)]
+        return _declined("ambiguous", "The question can be read in several ways.", suggestions=suggestions)
+    return _unread(reader, understood, best)
 
 
-def described_paths(candidate: Candidate, walker: Walker) -> list[list[dict[str, Any]]]:
+def answer_names(outcome: Outcome) -> list[str]:
+    if outcome.query.operation == "whether":
+        return ["yes" if outcome.holds else "no"]
+    if outcome.query.operation == "list":
+        return [outcome.runner.graph.names[it] for it in outcome.found.tolist()]
+    return [] if outcome.number is None else [number_name(outcome.number)]
+
+
+def described_paths(paths: Sequence[Steps], walker: Walker) -> list[list[Keys]]:
     """For each topic, its steps. An `inverse` one goes from tail to head."""
-    steps = (path.walk.steps for path in candidate.paths)
-    return [[{"relation": walker.relations[step // 2], "inverse": bool(step % 2)} for step in own] for own in steps]
+    return [[{"relation": walker.relations[step // 2], "inverse": bool(step % 2)} for step in own] for own in paths]
 
 
-def _unused(topics: Sequence[Topic], used: Sequence[Topic], walker: Walker) -> list[str]:
-    """A condition that was dropped would otherwise look as if the answers met it."""
-    left = [it for it in topics if it.score >= _SURELY_A_NAME and not any(map(it.overlaps, used))]
-    names = dict.fromkeys(walker.names[it.nodes[0]] for it in left if all(it.nodes != own.nodes for own in used))
-    return [f'The question also names "{name}", which the answer does not take into account.' for name in names]
+def _answered(reader: QuestionReader, sentence: Sentence, best: Reading, most: int, with_facts: bool) -> Keys:
+    graph, query, outcome = reader.graph, best.query, reader.outcome(best)
+    leaves = proving.paths(query)
+    keys = {"reading": in_words(graph, query), "sparql": sparql(graph, query)}
+    keys |= {"topics": [graph.names[it.nodes[0]] for it in leaves]}  # type: ignore[dict-item]
+    notes = [f'"{sentence.typed(*it[:2])}" was taken to mean "{it.guess}".' for it in best.senses if it.guess]
+    notes += [
+        f'The graph names no kind "{sentence.typed(*it[:2])}", so that word was not checked.'
+        for it in best.senses
+        if it.role == "guessed"
+    ]
+    if outcome.is_empty and query.operation not in ("count", "whether"):
+        return _declined("no_path", " ".join(["The graph has no such fact.", *notes])) | keys
 
+    def answer(name: str, node: int | None = None) -> Keys:
+        edges = proving.facts(reader.runner, query, node) if with_facts else []
+        return {"name": name, "probability": best.probability, "facts": list(map(graph.walker.fact, edges))}
 
-def _declined(reason: str, note: str, topics: list[str]) -> dict[str, Any]:
-    return {
-        "answer": None,
-        "answers": [],
-        "cut": False,
-        "topics": topics,
-        "paths": [],
-        "declined": reason,
-        "note": note,
+    is_cut = query.operation == "list" and len(outcome.found) > most
+    if query.operation == "list":
+        is_topic = np.isin(outcome.nodes, [node for it in leaves for node in it.nodes])  # It goes last.
+        first = {graph.names[node]: node for node in outcome.nodes[is_topic.argsort(kind="stable")[:most]].tolist()}
+        answers = [answer(name, node) for name, node in first.items()]
+    else:
+        answers = list(map(answer, answer_names(outcome)))
+    notes += [f"The list is cut to the first {most:,} of {len(outcome.found):,} answers."] * is_cut
+    return keys | {
+        "answer": answers[0]["name"],
+        "answers": answers,
+        "cut": is_cut,
+        "paths": described_paths([it.steps for it in leaves], graph.walker),
+        "declined": None,
+        "note": " ".join(notes),
     }
 
 
-def _route(candidate: Candidate) -> Any:
-    return candidate.topics, [[step // 2 for step in (*it.fork.walk.steps, it.step)] for it in candidate.paths]
+def _unread(reader: QuestionReader, understood: Understanding, best: Reading | None) -> Keys:
+    """Names the words that are to blame. An unknown name comes first, with the names that may be meant."""
+    sentence = understood.sentence
+    rough = [it for it in best.senses if it.likeness > _ROUGH] if best else []
+    spans = _joined((best.left or rough) if best else understood.unknown)
+    words = [sentence.typed(*it) for it in spans]
+    for span in (_whole_name(sentence, *it) for it in spans if _is_name(sentence, *it)):
+        typed, (start, end) = sentence.typed(*span), (sentence.tokens[span[0]].start, sentence.tokens[span[1] - 1].end)
+        fitting = [*dict.fromkeys(reader.graph.names[it] for it in reader.graph.linker.parts.named(typed)[:50])]
+        names = list(fitting)
+        if len(fitting) < 2:
+            (links,) = reader.graph.linker.find([typed], DOUBTFUL, True)
+            names += [it.node for it in links if it.span == typed or it.score < LEAST_SCORE]
+        names = [it for it in dict.fromkeys(names) if it != typed][:_MOST_SUGGESTIONS]
+        suggestions = [{"text": it, "question": sentence.text[:start] + it + sentence.text[end:]} for it in names]
+        if len(fitting) > 1:
+            return _declined("ambiguous", f'Several names have "{typed}" in them.', suggestions=suggestions)
+        if not any(it.span == typed and it.score >= LEAST_SCORE for it in understood.links):
+            note = f'Nothing in the graph is called "{typed}".'
+            return _declined("no_topic", note, suggestions=suggestions, not_understood=words)
+    if words:
+        return _not_understood(words)
+    if not best and not understood.links:
+        return _declined("no_topic", "Nothing in the question links to the graph, so it has no topic.")
+    return _declined("no_path", "The graph has nothing that joins these words in the way that the question does.")
 
 
-def _among(nodes: Any, ordered: Any) -> Any:
-    return ordered.searchsorted(nodes, "right") > ordered.searchsorted(nodes)
+def _joined(senses: Sequence[Sense]) -> list[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted({it[:2] for it in senses}):
+        spans.append((spans.pop()[0] if spans and spans[-1][1] >= start else start, end))
+    return spans
+
+
+def _is_name(sentence: Sentence, start: int, end: int) -> bool:
+    is_capital = sentence.tokens[start].text[0].isupper() and not sentence.opens(start)
+    return is_capital or all(not zipf(it) and not re.fullmatch(r"\d+", it) for it in sentence.words[start:end])
+
+
+def _whole_name(sentence: Sentence, start: int, end: int) -> tuple[int, int]:
+    """An unknown surname makes the first name beside it unknown too."""
+    capitals = {at for at, it in enumerate(sentence.tokens) if it.text.istitle() and not sentence.opens(at)}
+    while start - 1 in capitals:
+        start -= 1
+    while end in capitals:
+        end += 1
+    return start, end
+
+
+def _not_understood(words: Sequence[str]) -> Keys:
+    quoted = " and ".join(f'"{it}"' for it in words)
+    return _declined("not_understood", f"I did not understand {quoted} in this question.", not_understood=list(words))
+
+
+def _declined(reason: str, note: str, **keys: Any) -> Keys:
+    nothing = {"answer": None, "answers": [], "cut": False, "topics": [], "paths": []}
+    return nothing | {"declined": reason, "note": note, **keys}

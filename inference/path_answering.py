@@ -1,7 +1,6 @@
 """Open and multiple-choice questions, answered by a path model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,24 +10,29 @@ from tellapart.data_builders.questions.records import Question
 from tellapart.data_builders.row_schema import Row
 from tellapart.data_builders.rows import question_of
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_nodes, with_parts
+from tellapart.graphs.linking.links import Link
+from tellapart.graphs.linking.topics import DOUBTFUL, Topic, find_topics, named_nodes
 from tellapart.graphs.walking import Edge, Walker
 from tellapart.inference.base_answerer import BaseAnswerer
 from tellapart.inference.controls import Control, donors
 from tellapart.inference.doubts import Doubt, cut_short, guess
 from tellapart.inference.evidence import LEAST_EFFECT
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
-from tellapart.inference.open_answers import described_paths, guesses, open_answer
+from tellapart.inference.open_answers import described_paths, open_answer
 from tellapart.inference.path_guessing import Clues, find_clues
 from tellapart.inference.path_ranking import Candidate, PathRanker, Ranking, TopicReading
 from tellapart.inference.reasons.reasoner import Followed, Reasoner
 from tellapart.inference.reasons.ties import Route
 from tellapart.inference.results import Result, choice_result
 from tellapart.inference.scoring import BATCH_SIZE, Scores, predictions_of
+from tellapart.inference.understanding.hints import Hint
+from tellapart.inference.understanding.reader import SHARPNESS, QuestionReader
 from tellapart.storage.progress import progress
 
 _WITH_CHOICES = 3  # The effort of the search. Choices narrow the answer down, so a doubtful path may yet be right.
 _FACTS_SHOWN = 9
+_MOST_HINTS = 3
+_USUAL_MARGIN = 3.5
 
 
 class _Asked(NamedTuple):
@@ -67,10 +71,23 @@ class PathAnswerer(BaseAnswerer):
     def __init__(self, loaded: LoadedModel, graph: KnowledgeGraph | None, folder: ModelFolder | None = None) -> None:
         super().__init__(loaded, graph, folder)
         self._ranker = PathRanker(loaded, self.walker.relations)
+        self._reader: QuestionReader | None = None
 
     @property
     def walker(self) -> Walker:
         return self.graph.walker
+
+    @property
+    def reader(self) -> QuestionReader:
+        """Only open questions need it."""
+        if not self._reader:
+            settings, learnt = self.loaded.processor, dict(self.loaded.processor.word_costs)
+            patience = (self.loaded.model.config.decline_margin - _USUAL_MARGIN) / SHARPNESS
+            learnt["not understood"] = learnt.get("not understood", 0) + patience
+            self._reader = QuestionReader(self.graph, settings.wordings, learnt, self._hints)
+        elif self._reader.graph is not self.graph:
+            self._reader = self._reader.on(self.graph)
+        return self._reader
 
     def score(
         self, rows: list[Row], controls: Iterable[Control] = ("none",), batch_size: int = BATCH_SIZE
@@ -94,28 +111,32 @@ class PathAnswerer(BaseAnswerer):
 
     def _answer(self, questions: Sequence[Question], evidence: bool, batch_size: int, most: int) -> list[Result]:
         results, reasoner = [], Reasoner(self.graph)
-        for question, asked in zip(questions, self._asked(questions, batch_size), strict=True):
+        asked = self._asked([it for it in questions if it.choices], batch_size)
+        for question in questions:
             if question.choices:
-                results.append(self._with_choices(question, asked, reasoner, evidence))
+                results.append(self._with_choices(question, next(asked), reasoner, evidence))
             else:
-                keys = open_answer(self._ranker.rank(asked.readings, self.walker), self.walker, most, evidence)
-                results.append(
-                    Result(question, answer=keys.pop("answer"), doubts=self._unread(question, asked), **keys)
+                keys = open_answer(
+                    self.reader, question.question, self.loaded.processor.least_probability, most, evidence
                 )
+                results.append(Result(question, answer=keys.pop("answer"), doubts=_unread_passage(question), **keys))
         return results
+
+    def _hints(self, question: str, links: Sequence[Link]) -> list[Hint]:
+        (readings,) = self._ranker.read([question], find_topics(self.graph, [question], [links], by_meaning=False))
+        ranking = self._ranker.rank(readings, self.walker)
+        found = ((it.topics[0], it.paths[0], it.score) for it in ranking.candidates[:_MOST_HINTS] if len(it.paths) == 1)
+        return [
+            Hint(*topic[:3], (*path.fork.walk.steps, path.step), lead, topic.guessed_from)
+            for topic, path, lead in found
+        ]
 
     def _asked(self, questions: Sequence[Question], batch_size: int) -> Iterator[_Asked]:
         texts = [it.question for it in questions]
-        links, closed = self.graph.linker.find(texts, DOUBTFUL, False), [bool(it.choices) for it in questions]
-        clues = iter(find_clues(self.graph, list(compress(questions, closed)), list(compress(links, closed))))
-        links = [
-            own if it.choices else with_parts(self.graph, it.question, own)
-            for it, own in zip(questions, links, strict=True)
-        ]
+        links = self.graph.linker.find(texts, DOUBTFUL, False)
         read = self._read(texts, find_topics(self.graph, texts, links), batch_size)
-        for question, readings in zip(questions, read, strict=True):
-            nodes = list(map(self._nodes_of, question.choices))
-            yield _Asked(readings, nodes, next(clues) if nodes else Clues(np.zeros(0)))
+        for question, readings, clues in zip(questions, read, find_clues(self.graph, questions, links), strict=True):
+            yield _Asked(readings, list(map(self._nodes_of, question.choices)), clues)
 
     def _read(
         self, texts: Sequence[str], topics: Sequence[Sequence[Topic]], batch_size: int
@@ -133,7 +154,7 @@ class PathAnswerer(BaseAnswerer):
         return _Search(ranking, verdict, ties, softmax(np.log(verdict.probabilities) + (1 - verdict.trust) * nearness))
 
     def _unread(self, question: Question, asked: _Asked) -> list[Doubt]:
-        doubts = [guess("This model does not read the passage.")] if question.context else []
+        doubts = _unread_passage(question)
         if spans := [(it.topic.start, it.topic.end) for it in asked.readings]:
             (length,) = self.loaded.processor.whole_lengths([{"question": question.question, "topics": spans}])
             doubts += cut_short(length, self.loaded.processor.max_length)
@@ -144,7 +165,7 @@ class PathAnswerer(BaseAnswerer):
         (prediction,) = predictions_of([probabilities])
         source, names, followed = verdict.source, self.graph.names, _followed(ranking, verdict)
         topics = source.topics if source else ranking.topics[:1]
-        guessed = [*map(guess, guesses(topics, self.walker)), *_guessed(ranking, verdict, prediction)]
+        guessed = [*_guessed_names(topics, self.walker), *_guessed(ranking, verdict, prediction)]
         guessed += self._unread(question, asked)
         # Whether a path fits the question is for the model to say, since it has learnt more wordings than rules know.
         against = [it for it in reasoner.doubts(question, prediction, followed) if it["kind"] == "contradicted"]
@@ -169,7 +190,7 @@ class PathAnswerer(BaseAnswerer):
             },
             "facts": [it for it in map(described, shown[:_FACTS_SHOWN]) if it["worth"] >= LEAST_EFFECT],
             "facts_against": [],
-            "paths": described_paths(source, self.walker) if source else [],
+            "paths": described_paths([it.walk.steps for it in source.paths] if source else [], self.walker),
             "choice_facts": [[self.walker.fact(edge) for edge in proof] for proof in proofs],
             "note": " ".join([it["text"] for it in guessed] + _unlinked(question, asked.nodes)),
         }
@@ -204,6 +225,15 @@ def _followed(ranking: Ranking, verdict: _Verdict) -> Followed:
     walks = [it.walk for it in verdict.source.paths] if verdict.source and not verdict.doubtful else []
     routes = [Route(int(node), it.steps) for it in walks for node in it.topic]
     return Followed(routes, ranking.denied > 0.5, ranking.topics)
+
+
+def _unread_passage(question: Question) -> list[Doubt]:
+    return [guess("This model does not read the passage.")] if question.context else []
+
+
+def _guessed_names(topics: Sequence[Topic], walker: Walker) -> list[Doubt]:
+    guessed = (it for it in topics if it.guessed_from)
+    return [guess(f'"{it.guessed_from}" was taken to mean "{walker.names[it.nodes[0]]}".') for it in guessed]
 
 
 def _guessed(ranking: Ranking, verdict: _Verdict, prediction: int) -> list[Doubt]:

@@ -30,11 +30,24 @@ class PathsProcessor(RowProcessor):
 
     Args:
         relation_words: Further words for a relation, by its name.
+        wordings: The user's own ways to say each relation.
+        word_costs: What labelled questions have added to the costs by which an open question is read.
+        least_probability: An open question is declined if its best reading is less likely.
     """
 
-    def __init__(self, tokenizer: Any, max_length: int = 64, relation_words: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        tokenizer: Any,
+        max_length: int = 64,
+        relation_words: Mapping[str, str] | None = None,
+        wordings: Mapping[str, Sequence[str]] | None = None,
+        word_costs: Mapping[str, float] | None = None,
+        least_probability: float = 0.7,
+    ) -> None:
         super().__init__(tokenizer, max_length)
         self.relation_words = dict(relation_words or {})
+        self.wordings, self.word_costs = dict(wordings or {}), dict(word_costs or {})
+        self.least_probability = least_probability
         self._layout = PairLayout(tokenizer)
 
     def to_tensors(self, rows: Sequence[Row]) -> dict[str, Any]:

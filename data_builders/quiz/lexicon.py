@@ -73,7 +73,7 @@ class Lexicon:
 
     def __init__(self, sampler: PathSampler, wordings: Mapping[str, Sequence[str]]) -> None:
         graph = sampler.walker
-        self.relations = [_own_words(name, wordings.get(name, ())) for name in graph.relations]
+        self.relations = [own_words(name, wordings.get(name, ())) for name in graph.relations]
         self.ends = [
             _ends([graph.names[node] for node in sampler.some_ends(step, _NAMES_LOOKED_AT)])
             for step in range(2 * len(graph.relations))
@@ -174,7 +174,7 @@ def read_wordings(source: Any, relations: Sequence[str]) -> dict[str, list[str]]
     return dict(wordings)
 
 
-def _own_words(name: str, wordings: Sequence[str]) -> RelationWords:
+def own_words(name: str, wordings: Sequence[str]) -> RelationWords:
     words = RelationWords([])
     for wording in wordings:
         head, tail = wording.find("{head}"), wording.find("{tail}")

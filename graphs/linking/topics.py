@@ -37,14 +37,17 @@ class Topic(NamedTuple):
 
 
 def find_topics(
-    graph: KnowledgeGraph, questions: Sequence[str], by_name: Sequence[Sequence[Link]] | None = None
+    graph: KnowledgeGraph,
+    questions: Sequence[str],
+    by_name: Sequence[Sequence[Link]] | None = None,
+    by_meaning: bool = True,
 ) -> list[list[Topic]]:
     """For each question, the likeliest first. Links by meaning are tried only where names give none.
 
     `by_name` holds the questions' links down to `DOUBTFUL` and without meaning, if the caller has them.
     """
     found = list(map(_topics, questions, by_name or graph.linker.find(questions, DOUBTFUL, False)))
-    left = [at for at, topics in enumerate(found) if not topics]
+    left = [at for at, topics in enumerate(found) if not topics and by_meaning]
     for at, links in zip(left, graph.linker.find([questions[at] for at in left], DOUBTFUL, True), strict=True):
         found[at] = _topics(questions[at], links)
     return found
@@ -75,7 +78,7 @@ def _topics(question: str, links: Sequence[Link]) -> list[Topic]:
     names = [it.span() for it in _NAME.finditer(question)] if has_lower_case else []
     topics = [_topic(own, names) for own in by_span.values()]
     sure = [
-        it for it, own in zip(topics, by_span.values(), strict=True) if own[0].score >= LEAST_SCORE or _is_exact(own[0])
+        it for it, own in zip(topics, by_span.values(), strict=True) if own[0].score >= LEAST_SCORE or is_exact(own[0])
     ]
     topics = [it for it in topics if not any(_is_inside(it[:2], other[:2]) and it != other for other in sure)]
     # A part of a longer name says little: the graph's "Hope" is not the topic of a question on Cape Hope.
@@ -90,7 +93,7 @@ def _topics(question: str, links: Sequence[Link]) -> list[Topic]:
 def _topic(links: Sequence[Link], names: Sequence[tuple[int, int]]) -> Topic:
     """`links` share a span, and come surest first."""
     first = links[0]
-    exact = [it for it in links if _is_exact(it) and (it.span.islower() or it.score >= 0.8 * first.score)]
+    exact = [it for it in links if is_exact(it) and (it.span.islower() or it.score >= 0.8 * first.score)]
     nodes = tuple(it.number for it in exact or [it for it in links if it.score >= 0.95 * first.score])
     is_name = any(start < first.end and first.start < end for start, end in names)
     telling = 1.0 if is_name else min(information(first.span) / _TELLING, 1.0) ** 2
@@ -109,7 +112,7 @@ def information(text: str) -> float:
     return sum(max(7.5 - zipf(word), 0.0) for word in _WORD.findall(text.lower()))
 
 
-def _is_exact(link: Link) -> bool:
+def is_exact(link: Link) -> bool:
     return surface_key(link.node) in (surface_key(link.span), surface_key(without_possessive(link.span)))
 
 

@@ -110,6 +110,10 @@ def forms_of(word: str) -> frozenset[str]:
     return frozenset([word, *(lemma for lemmas in _lemmas(word).values() for lemma in lemmas)])
 
 
+def is_word(word: str) -> bool:
+    return bool(_lemmas(word))
+
+
 def is_a(word: str, part_of_speech: str) -> bool:
     """Whether this is the dictionary form of a NOUN, VERB or ADJ."""
     return word in _lemmas(word).get(part_of_speech, ())

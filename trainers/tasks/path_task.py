@@ -2,7 +2,7 @@
 
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Any, Self
@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import AutoTokenizer
 
 from tellapart.data_builders.dataset_folder import HELD_OUT_SHARE, DatasetFolder, as_dataset, table_of
-from tellapart.data_builders.paths.rows import PATH_SCHEMA, Labelled, RowWriter, label_questions, labelled_row
+from tellapart.data_builders.paths.rows import PATH_SCHEMA, RowWriter, label_questions, labelled_row
 from tellapart.data_builders.paths.sampling import PathSampler, held_out_topics
 from tellapart.data_builders.questions.reader import OpenQuestion
 from tellapart.data_builders.questions.records import GENERATED_ID
@@ -26,6 +26,7 @@ from tellapart.graphs.encoder import load_encoder
 from tellapart.graphs.linking.negation import Denials
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.path_answering import PathAnswerer
+from tellapart.inference.understanding.reader import QuestionReader
 from tellapart.storage.digests import question_digest
 from tellapart.storage.errors import InputError
 from tellapart.storage.progress import progress
@@ -33,6 +34,7 @@ from tellapart.trainers.arguments import Only
 from tellapart.trainers.loop.base_trainer import TellapartTrainer
 from tellapart.trainers.new_model import check_backbone
 from tellapart.trainers.recipes.recipe import Recipe
+from tellapart.trainers.tasks.reader_fitting import fit_reader
 from tellapart.trainers.tasks.task import Sources, Task, sample_rows
 
 logger = logging.getLogger(__name__)
@@ -41,6 +43,7 @@ logger = logging.getLogger(__name__)
 _LEAST_QUESTIONS, _QUESTIONS_PER_RELATION = 6000, 2500
 _USUAL_WORDS = 13  # In a question. With longer ones there are fewer, so that training takes no longer.
 _REAL_SHARE, _MOST_REPEATS = 0.25, 20
+_OPEN_QUESTIONS, _MOST_ANSWERS = 100, 100
 _ENOUGH_TO_HOLD_OUT, _MOST_HELD_OUT = 50, 500
 
 
@@ -57,9 +60,10 @@ class PathTrainer(TellapartTrainer):
 
 @dataclass
 class PathTask(Task):
-    """`held_out` are real questions that it does not train on."""
+    """It trains on neither the real questions that are `held_out`, nor the topics of the `generated` ones."""
 
     held_out: Sequence[OpenQuestion] = ()
+    generated: Sequence[OpenQuestion] = ()
 
     @classmethod
     def prepare(cls, recipe: Recipe, dataset: DatasetFolder, sources: Sources) -> Self:
@@ -72,7 +76,6 @@ class PathTask(Task):
         # A path to the answer of "which is not" would teach the opposite of what the words mean.
         # A lost example costs little, so a negation anywhere in the question counts.
         labelled = label_questions(graph, [it for it in real if not (it.answers and Denials(it.question).exist)])
-        _report(real, labelled)
 
         count = _LEAST_QUESTIONS + _QUESTIONS_PER_RELATION * len(walker.relations)
         count = min(count, recipe.run.max_train_questions or count)
@@ -90,6 +93,10 @@ class PathTask(Task):
                 break
         if not rows:
             raise InputError("No edge of the graph joins two different nodes, so there is nothing to ask. Add some.")
+        settings: dict[str, Any] = {"relation_words": lexicon.key_words(walker.relations), "wordings": sources.wordings}
+        if real:
+            fitted = fit_reader(QuestionReader(graph, sources.wordings, {}), real)._asdict()
+            settings |= {name: it for name, it in fitted.items() if it}
         facts = {"generated": len(rows) - repeats, "real": min(len(labelled), repeats)}
         return cls(
             recipe,
@@ -98,8 +105,9 @@ class PathTask(Task):
             None,
             facts={"learnt_from": facts, "example": _example(sampler, lexicon)},
             parts={"graph": dataset.parts["graph"]},
-            processor_settings={"relation_words": lexicon.key_words(walker.relations)},
+            processor_settings=settings,
             held_out=held_out,
+            generated=list(_open_questions(sampler, lexicon, recipe.run.max_validation_questions or _OPEN_QUESTIONS)),
         )
 
     def finish(self, trained: LoadedModel) -> dict[str, Any]:
@@ -118,9 +126,13 @@ class PathTask(Task):
             + " Generated questions flatter: they are worded like those that the model trained on."
             * generated
         )
-        if any(it.answers for it in self.held_out):
-            real = results["real"] = score_open(answerer, self.held_out)
-            logger.info(f"Hits@1 on {real['n']:,} of your own questions, held out: {real['hits_at_1']:.1%}.")
+        for name, title, own in (("open", "generated", self.generated), ("real", "of your own", self.held_out)):
+            if any(it.answers for it in own):
+                scores = results[name] = score_open(answerer, own)
+                logger.info(
+                    f"Of {scores['n']:,} {title} open questions, held out: {scores['right']:,} right, "
+                    f"{scores['wrong']:,} wrong, and {sum(scores['declined'].values()):,} declined."
+                )
         return results
 
 
@@ -154,14 +166,18 @@ def _set_aside(questions: Sequence[OpenQuestion]) -> tuple[list[OpenQuestion], l
     return sides
 
 
-def _report(real: Sequence[OpenQuestion], labelled: Sequence[Labelled]) -> None:
-    usable = {it.worded.text for it in labelled}
-    if lost := [it for it in real if it.question not in usable]:
-        logger.warning(
-            f"{len(lost):,} of your {len(real):,} training questions are left out, because they ask what is not so, "
-            "nothing in them links, or no path of up to three edges leads to their answers. "
-            f'The first is "{lost[0].question}".'
-        )
+def _open_questions(sampler: PathSampler, lexicon: Lexicon, count: int) -> Iterator[OpenQuestion]:
+    """Of one or two steps, each with all its answers."""
+    walker, writer = sampler.walker, QuestionWriter(lexicon, random.Random(0), loose=False)
+    for number in range(min(count, _OPEN_QUESTIONS)):
+        if path := sampler.draw(1 + number % 2, held_out_topics(walker)):
+            answers = tuple(
+                walker.names[it] for it in walker.along([path.topic], path.steps).nodes[: _MOST_ANSWERS + 1].tolist()
+            )
+            if len(answers) <= _MOST_ANSWERS:
+                yield OpenQuestion(
+                    f"{GENERATED_ID}{number}", writer.question(walker.names[path.topic], path.steps).text, answers
+                )
 
 
 def _example(sampler: PathSampler, lexicon: Lexicon) -> str:

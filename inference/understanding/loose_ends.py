@@ -1,0 +1,122 @@
+"""What counts against a whole tree: parts that say nothing, and steps that no word could have meant."""
+
+from collections.abc import Iterator
+
+from tellapart.inference.understanding.asking import Ask
+from tellapart.inference.understanding.costs import Feature
+from tellapart.inference.understanding.operators import Operators
+from tellapart.inference.understanding.senses import Sense
+from tellapart.inference.understanding.tree import Tree
+
+
+def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Feature]:
+    for part in range(len(tree.parents)):
+        senses, children = tree.senses[part], tree.children[part]
+        if len({tree.sentence.word(it.start)[:4] for it in senses if it.role == "guessed"}) > 1:
+            yield "two guesses", 1
+        is_named = any(it.type == "name" for it in senses)
+        yield "unsaid detour", is_named and _is_detour(tree, part)
+        if part == tree.root:
+            continue
+        if is_named and children:
+            yield "through a name", 0.3 if all(map(tree.is_plain, children)) else 1
+        numbers = [it for it in senses if it.type == "number" and it.role != "implied"]
+        if numbers and not tree.said[part] and not all(_is_key(tree, it) for it in numbers):
+            yield "unsaid number", 1
+        if _is_loose(tree, operators, part):
+            holds_a_value = tree.is_plain(parent := tree.parents[part]) and bool(tree.senses[parent])
+            if not senses:
+                is_about_nothing = parent == tree.root and tree.is_numeric(parent) and operators.operation == "list"
+                yield (
+                    "loose verb",
+                    not (holds_a_value and tree.said[part]) or (is_about_nothing and not operators.ranked),
+                )
+            elif not _is_value(tree, part):
+                yield "loose kind", not holds_a_value
+            elif _is_had(tree, senses[0]):
+                yield "loose value", 1
+    if _is_anybody(tree):
+        yield "unsaid who", 0.2 if all(tree.senses[it] for it in tree.children[tree.root]) else 1
+    if tree.sentence.word(ask.at) in ("who", "whom") and not tree.draft.sorts[tree.root] & tree.sorts.people:
+        yield (
+            "who is no person",
+            4 if tree.is_numeric(tree.root) else bool(tree.sorts.people and not tree.senses[tree.root]),
+        )
+
+
+def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
+    """Those that have a part of the tree, and yet would not change the answer as they should."""
+    sentence, mentions = tree.sentence, tree.mentions
+    for part in range(len(tree.parents)):
+        senses = tree.senses[part]
+        if senses and _is_loose(tree, operators, part) and _is_value(tree, part) and not _is_had(tree, senses[0]):
+            yield from senses
+        # Without a step that was said, any noun would ask for whatever lies next to the topic.
+        is_held = tree.is_given(part) or any(tree.said[it] for it in (part, *tree.children[part]) if it != tree.root)
+        for guess in (it for it in senses if it.role == "guessed"):
+            is_condition = guess != senses[0] and sentence.gap(max(guess.start - 2, 0), guess.start) == "be"
+            if not is_held or is_condition:  # "Which of them are ports?" cannot be checked.
+                yield guess
+    for asked in tree.senses[tree.root][:1]:  # "The names and ages of" asks for two things.
+        for sense, part, _ in mentions:
+            is_next = asked.end < sense.start <= asked.end + 2 and sentence.gap(asked.end, sense.start) == "and"
+            if is_next and part != tree.root and sense.type in ("kind", "noun", "field") and not tree.is_given(part):
+                yield sense
+    if _is_anybody(tree) and sentence.word(ask.at) == "who":  # "Who made it?" is not "Who has to do with it?"
+        yield from (it for it in tree.draft.words if it.role == "joins")
+    unsaid = [
+        (tree.draft.sorts[it], tree.draft.sorts[tree.parents[it]]) for it, said in enumerate(tree.said) if not said
+    ]
+    for verb in tree.draft.words:  # A vague verb is no longer so where the graph has just that relation.
+        if any(tree.sorts.after(one, step) & other for step in verb.steps for one, other in unsaid):
+            yield verb
+    shared = [it.sense for it in mentions if len(it.sense.steps) == 2]
+    yield from shared[sum(it.role == "same" for it in tree.draft.words) :]
+    word, starts = sentence.word(ask.at), {it.start for it in (*tree.draft.words, *(it.sense for it in mentions))}
+    if word in ("where", "when", "how") and ask.at not in starts and not (word == "when" and tree.is_timely(tree.root)):
+        yield Sense(ask.at, ask.at + 1, "word", ())
+    if sentence.word(0) in ("should", "shall", "would") and sentence.word(1) in ("i", "we"):
+        yield Sense(0, 1, "word", ())
+
+
+def _is_anybody(tree: Tree) -> bool:
+    """Whether it asks for people, and says nothing of how they are joined to the rest."""
+    is_person = [it.role for it in tree.senses[tree.root]] == ["person"]
+    return is_person and not any(tree.said[it] for it in tree.children[tree.root])
+
+
+def _is_loose(tree: Tree, operators: Operators, part: int) -> bool:
+    """Whether it is a leaf that only has to exist."""
+    measured = {*operators.counted, *operators.denied, *(operators.ranked[:1] if operators.ranked else ())}
+    is_leaf = part != tree.root and not tree.children[part] and not tree.is_given(part)
+    return is_leaf and measured.isdisjoint(tree.above(part))
+
+
+def _is_value(tree: Tree, part: int) -> bool:
+    type_ = tree.senses[part][0].type
+    return type_ == "field" or (type_ == "noun" and tree.is_plain(part))
+
+
+def _is_had(tree: Tree, sense: Sense) -> bool:
+    """As in "clients with a fax"."""
+    before = sense.start - 1 - tree.sentence.has(sense.start - 1, "article")
+    return tree.sentence.has(before, "have") or tree.sentence.word(before) == "with"
+
+
+def _is_detour(tree: Tree, name: int) -> bool:
+    """Whether a relation was said of a name that lacks it, and a neighbour of the name would stand in."""
+    if tree.sentence.word(tree.senses[name][0].start - 1) == "in" or "in" in tree.sorts.cues[tree.steps[name]]:
+        return False
+    ends = {part for it in tree.mentions if it.sense.steps for part in (it.gap, it.part)}
+    reached = [name]
+    for part in reached:
+        unsaid = [it for it in tree.children[part] if not tree.said[it]] + [tree.parents[part]] * (not tree.said[part])
+        reached += [it for it in unsaid if it not in reached and not tree.senses[it]]
+    return not ends.isdisjoint(reached[1:])
+
+
+def _is_key(tree: Tree, number: Sense) -> bool:
+    """As in "order 374"."""
+    return number.role == "key" and any(
+        it.sense.end == number.start and it.sense.type == "kind" for it in tree.mentions
+    )

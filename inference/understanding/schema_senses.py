@@ -1,0 +1,230 @@
+"""The senses of words that stand for a kind or a relation."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.inference.understanding.costs import Feature, word_feature
+from tellapart.inference.understanding.english import Scale, Sentence, is_small, roles_of, scales
+from tellapart.inference.understanding.grammar import MayBe, can_be, is_relative, is_turned, may_be
+from tellapart.inference.understanding.senses import Sense, Senses
+from tellapart.inference.understanding.sorts import Sorts
+from tellapart.inference.understanding.vocabulary import Meaning, Vocabulary, content
+from tellapart.modeling.english import stem
+
+# Likenesses: up to that of a synonym, and from where a word is only near another in meaning.
+SURE, _ONLY_NEAR = 1.0, 2.15
+_MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
+_NEXT_LIKELIEST = 0.5
+
+
+class SchemaSenses:
+    def __init__(self, graph: KnowledgeGraph, sorts: Sorts, vocabulary: Vocabulary) -> None:
+        self._graph, self._sorts, self._vocabulary = graph, sorts, vocabulary
+        self.measured_by = cache(self._measured_by)
+        self.numeric, self.dates = (
+            [it for it, sort in sorts.of_values.items() if sort & own] for own in (sorts.numeric, sorts.timely)
+        )
+
+    def of(self, sentence: Sentence, names: list[Sense]) -> list[Sense]:
+        """The words of a sure name are not looked up by meaning."""
+        named = {at for it in names if it.role == "sure" for at in it.tokens}
+        spans = {span: words for span, words in _spans(sentence) if named.isdisjoint(range(*span)) or len(words) == 1}
+        short = (words for span, words in spans.items() if len(words) <= 2 and span[0] not in named)
+        self._vocabulary.prepare(" ".join(it) for it in short if not is_small(it[0]))
+        senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, span[0] in named)]
+        compound = {it.start for it in senses if len(it.tokens) > 1 and it.likeness <= SURE}  # "Last name"
+        senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
+        senses += self._people(sentence)
+        known = {at for it in (*senses, *names) if it.likeness < (0.5 if it.nodes else SURE) for at in it.tokens}
+        senses += [it for at in range(len(sentence.words)) if at not in known for it in self._guessed(sentence, at)]
+        for (start, _), phrase in sentence.phrases.items():
+            if "same" in roles_of(phrase) and phrase != "shared":
+                is_for_verbs = not phrase.startswith("shar")
+                fitting = (
+                    it
+                    for it in senses
+                    if it.start > start or phrase == "in common" or (is_for_verbs and it.type == "verb")
+                )
+                senses += [it for sense in list(fitting) for it in self._shared(sense)]
+        return senses
+
+    def _meant(self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], is_name: bool) -> Senses:
+        meanings, speech = self._likeliest(sentence, span, words, is_name), may_be(sentence, *span)
+        least = min(meanings.values(), default=0)
+        is_a_kind = any(it.form == "kind" and not cost for it, cost in meanings.items())
+        for meaning, cost in meanings.items():
+            is_kind = meaning.form == "kind"
+            if is_a_kind and not is_kind and meaning.is_partial and self._sorts.has_only_values(meaning.target // 2):
+                continue  # "Order" is not short for "order id".
+            label = self._graph.kinds.names[meaning.target] if is_kind else self._sorts.relation(meaning.target)
+            features = (
+                # Nouns lie near to much that they do not mean.
+                ("likeness", cost + 1.2 * (cost > _ONLY_NEAR and speech.noun and not words[0].endswith("ing"))),
+                (word_feature(" ".join(map(stem, words)), label), 1.0),
+                ("second meaning", (not least and cost > 0) + (least <= SURE and cost > 1.6)),
+                ("also a kind", is_a_kind > is_kind),
+            )
+            sense = Sense(*span, "kind", features, guess=label * (cost > _ONLY_NEAR), is_partial=meaning.is_partial)
+            if is_kind:
+                sense = sense._replace(sorts=self._sorts.of_kind(meaning.target))
+                yield from [_typed(sense._replace(kind=meaning.target), "kind")] * speech.noun
+                yield from [_typed(sense, "deed")] * speech.verb
+                continue
+            is_noun = speech.noun and (meaning.form == "noun" or speech.likely_noun or not speech.verb)
+            if is_noun or (not cost and self._sorts.has_only_values(meaning.target // 2)):
+                yield from self._nouns(sense, meaning)
+            has_better = any(
+                it.form == "verb" and _subject(it) == _subject(meaning) and own < cost for it, own in meanings.items()
+            )
+            if speech.verb and not has_better and not (meaning.form == "noun" and speech.likely_noun and cost > 2):
+                yield from self._verbs(sentence, sense, meaning, speech)
+
+    def _likeliest(
+        self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], is_name: bool
+    ) -> Mapping[Meaning, float]:
+        first, roles = sentence.tokens[span[0]], roles_of(sentence.phrases.get(span, ""))
+        is_name |= first.text[0].isupper() and not sentence.opens(span[0]) and not sentence.text.isupper()
+        is_literal = is_name or not first.word.isalpha() or bool(roles - {"joins", "person", "request", "after a name"})
+        meanings = self._vocabulary.meanings(words, not is_literal)
+        meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + ("light" in roles)}
+        if len(range(*span)) > len(words):  # Words with others between them must be all of a noun.
+            meanings = {
+                it: cost for it, cost in meanings.items() if not it.is_partial or (it.form != "noun" and cost <= SURE)
+            }
+        best: dict[tuple[bool, int], float] = {}
+        for meaning, cost in sorted(meanings.items(), key=lambda it: it[1]):
+            if len(best) < _MOST_MEANINGS and cost < min(best.values(), default=cost) + _BEHIND_THE_BEST:
+                best.setdefault(_subject(meaning), cost)
+        return {it: cost for it, cost in meanings.items() if cost < best.get(_subject(it), -9) + 1.2}
+
+    def _nouns(self, sense: Sense, meaning: Meaning) -> Senses:
+        """Each both ways: for after the things that have it, and for before them."""
+        steps = {meaning.target: 0.0}
+        if self._sorts.has_only_values(meaning.target // 2):
+            steps = {meaning.target & ~1: 0}
+        elif meaning.form != "noun" and not self._graph.schema.both_ways(meaning.target // 2):
+            steps = {meaning.target: 0.5, meaning.target ^ 1: 1}
+        for step, looseness in steps.items():
+            ends = self._sorts.sources(step ^ 1)
+            # One column's name may be a key in one table and a value in another.
+            for type_, own in (("field", ends & self._sorts.values), ("noun", ends & ~self._sorts.values)):
+                if own:
+                    typed = _typed(sense, type_, ("loose direction", looseness))
+                    yield self._along(typed, step)._replace(names_end=True, sorts=self._sorts.after(own, step ^ 1))
+                    yield self._along(typed, step ^ 1)._replace(sorts=own)
+
+    def _verbs(self, sentence: Sentence, sense: Sense, meaning: Meaning, speech: MayBe) -> Senses:
+        """Each with the step from what stands before it to what stands after it."""
+        sorts, relation, after = self._sorts, meaning.target // 2, sentence.word(sense.end)
+        turned = is_turned(sentence, sense.start, sense.end, meaning.form)
+        step, is_lacking = meaning.target ^ turned, not (turned or meaning.preposition in sentence.words)
+        is_other = meaning.preposition not in ("", "by", after) and (is_lacking or sentence.has(sense.end, "link"))
+        is_noun = meaning.form == "noun" and speech.noun and sense.likeness < SURE
+        sense = _typed(sense, "verb", *[("other preposition", 1)] * is_other, ("noun as a verb", is_noun))
+        if self._graph.schema.both_ways(relation):
+            costs: dict[int, Feature] = {step: ("loose direction", 0)}
+        elif meaning.form in ("noun", "any"):
+            costs = dict.fromkeys((step, step ^ 1), ("loose direction", not sorts.has_only_values(relation)))
+        else:
+            # Between two sorts, a rough word may point either way, as may "the play stars Ann", "Ann stars in it".
+            is_loose = sense.likeness > 2 or relation in self.numeric
+            is_loose |= not meaning.preposition and after in ("in", "with", "together")
+            is_loose &= not sorts.sources(step) & sorts.sources(step ^ 1)
+            costs = {step: ("loose direction", 0), step ^ 1: ("loose direction" if is_loose else "wrong direction", 1)}
+        yield from (self._along(sense._replace(features=(*sense.features, it)), own) for own, it in costs.items())
+
+    def _along(self, sense: Sense, *steps: int) -> Sense:
+        if self._graph.schema.both_ways(steps[0] // 2):
+            steps = tuple(it & ~1 for it in steps)
+        return sense._replace(sorts=self._sorts.sources(steps[0]), steps=steps)
+
+    def _shared(self, sense: Sense) -> Senses:
+        """There and back, as in "the same owner as"."""
+        steps = list(sense.steps) if sense.names_end or sense.type == "verb" else []
+        steps = self._sorts.steps_to(sense.sorts) if sense.kind is not None else steps
+        features = tuple(it for it in sense.features if not it[0].endswith(("direction", "preposition")))
+        verb = sense._replace(type="verb", names_end=False, kind=None, features=features)
+        for step in steps if not sense.role and len(sense.steps) < 2 else ():
+            if not self._graph.schema.both_ways(step // 2):
+                yield self._along(verb, step, step ^ 1)
+
+    def _scales(self, sentence: Sentence) -> Senses:
+        """Words such as "oldest", "how long" and "when"."""
+        for (start, end), phrase in sentence.phrases.items():
+            scale = scales().get(phrase)
+            if not scale or scale.degree == "more" or (end == start + 1 and is_relative(sentence, start)):
+                continue
+            has_number = any(it[0].isdigit() for it in sentence.words[:start][-2:])  # "3 years old"
+            if scale.degree == "plain" and not sentence.has(start, "ask") and not has_number:
+                continue
+            for relation, (cost, sign) in self.measured_by(scale, phrase == "where").items():
+                features = (("likeness", cost), (word_feature(phrase, self._sorts.relation(2 * relation)), 1.0))
+                role = "scale" if scale.degree == "plain" else "greatest" if sign > 0 else "least"
+                yield from self._nouns(Sense(start, end, "field", features, role=role), Meaning("noun", 2 * relation))
+            for at, (noun, _) in enumerate(scale.nouns if phrase == "where" else ()):
+                for (form, kind, *_), cost in self._vocabulary.meanings((noun,)).items():
+                    if form == "kind" and cost < SURE:
+                        yield Sense(
+                            start, end, "kind", (("likeness", cost + 0.3 * at),), self._sorts.of_kind(kind), kind=kind
+                        )
+
+    def _measured_by(self, scale: Scale, of_any_type: bool = False) -> dict[int, tuple[float, int]]:
+        """The relations that an adjective may measure, each with a cost and the adjective's sign."""
+        found: dict[int, tuple[float, int]] = {}
+        origins = [it for it in self.dates if not self._sorts.sources(2 * it) & self._sorts.people]
+        for noun, sign in scale.nouns:
+            behind = _NEXT_LIKELIEST * bool(found)
+            if noun.islower():
+                behind += max((cost + _NEXT_LIKELIEST for cost, _ in found.values()), default=0)
+                meanings = sorted(self._vocabulary.meanings(content(noun)).items(), key=lambda it: -it[1])
+                costs = {it.target // 2: cost for it, cost in meanings if it.form != "kind" and cost < 1.15}
+            else:
+                costs = dict.fromkeys(self.dates if noun == "DATE" else origins * (scale.degree != "plain"), 0.0)
+            found = {
+                it: (cost + behind, sign) for it, cost in costs.items() if of_any_type or it in self.numeric
+            } | found
+        return found
+
+    def _people(self, sentence: Sentence) -> Senses:
+        for at, word in enumerate(sentence.words):
+            if sentence.has(at, "person") and not is_relative(sentence, at):
+                for sort, cost in self._vocabulary.people.items():
+                    features = (("likeness", cost / 2), (word_feature(stem(word), self._sorts.label(sort)), 1.0))
+                    yield Sense(at, at + 1, "kind", features, sort, role="person")
+
+    def _guessed(self, sentence: Sentence, at: int) -> Senses:
+        """Where the graph states no kind, any noun may be its name."""
+        word = sentence.words[at]
+        is_noun = can_be(word, "NOUN") and not word.endswith("ed") and may_be(sentence, at, at + 1).noun
+        is_common = sentence.tokens[at].text.islower() or sentence.opens(at)
+        if is_noun and is_common and roles_of(word) <= {"person", "request", "after a name"}:
+            fits = self._vocabulary.fits(word)
+            for sort in sorted(fits, key=lambda it: -fits[it])[:_MOST_MEANINGS]:
+                own = (word_feature(stem(word), self._sorts.label(sort)), 1.0)
+                misfit = ("misfit", max(max(fits.values()) - fits[sort] - 0.05, 0))
+                yield Sense(at, at + 1, "kind", (("guessed kind", 1.0), own, misfit), sort, role="guessed")
+
+
+def _subject(meaning: Meaning) -> tuple[bool, int]:
+    return (True, meaning.target) if meaning.form == "kind" else (False, meaning.target // 2)
+
+
+def _typed(sense: Sense, type_: str, *features: Feature) -> Sense:
+    return sense._replace(type=type_, features=(*sense.features, (type_, 1), *features))
+
+
+def _spans(sentence: Sentence) -> Iterator[tuple[tuple[int, int], tuple[str, ...]]]:
+    """Each span that may be a phrase, with the words of it that count. A relation may be called just "in"."""
+    for start, first in enumerate(sentence.words):
+        if is_small(first):
+            yield from [((start, start + 1), (first,))] * sentence.has(start, "link", "have", "be")
+            continue
+        words: tuple[str, ...] = ()
+        for end, word in enumerate(sentence.words[start:], start + 1):
+            if len(words) == _MOST_WORDS or (
+                is_small(word) and word != "the" and not sentence.has(end - 1, "of", "link")
+            ):
+                break
+            if not is_small(word):
+                yield (start, end), (words := (*words, word))
