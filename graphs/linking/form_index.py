@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from pathlib import Path
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -91,7 +91,7 @@ def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
         add(total, row, Variant.GAPPED)
     for row, letters in _rare_initials(words, len(names)):
         add(word_of.__wrapped__(letters).hash, row, Variant.INITIALS)
-    whole = words.bag_hashes(), np.arange(len(texts), dtype=np.int32), np.zeros(len(texts), np.uint8)
+    whole: Any = words.bag_hashes(), np.arange(len(texts), dtype=np.int32), np.zeros(len(texts), np.uint8)
     columns = [np.concatenate(it) for it in zip(whole, (hashes, rows, variants), strict=True)]
     order = np.concatenate([by_row, np.arange(len(by_row), len(columns[0]))])
     order = order[np.argsort(columns[0][order], kind="stable")]
