@@ -2,20 +2,17 @@
 
 METAQA is a folder with kb.txt and 1hop_dev.txt to 3hop_dev.txt, gzipped or not. Each hop's dev questions are shuffled
 with seed 0. The first 1,000 are scored, the next 100 are the labelled ones, and settings were chosen on the rest.
-A model that OUT already holds is not trained again.
+A model that OUT already holds is not trained again. Put any other flags last: they go to `learn`.
 """
 
 import argparse
-import json
 import random
-import resource
 import statistics
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measuring import keep_to_one_core, machine, run_python
+from learn_and_ask import accuracy, learn, speed
+from measuring import keep_to_one_core, machine
 from metaqa import Asked, read_facts, read_questions, write_rows
 
 # Model-written. The graph has none of these relations.
@@ -31,11 +28,11 @@ PARTS = ("accuracy", "declining", "controls", "speed", "labelled")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("metaqa", type=Path, metavar="METAQA")
     parser.add_argument("--out", type=Path, default=Path("runs/open-questions"))
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    args = parser.parse_args()
+    args, flags = parser.parse_known_args()
     keep_to_one_core()
     print(machine())
     args.out.mkdir(parents=True, exist_ok=True)
@@ -45,30 +42,24 @@ def main() -> None:
     graph = write_rows(
         args.out / "facts.jsonl", [dict(zip(("head", "relation", "tail"), it, strict=True)) for it in facts]
     )
-    model = _learn(graph, args.out / "no-labels") if set(args.only) != {"labelled"} else args.out
+    model = learn(graph, args.out / "no-labels", *flags) if set(args.only) != {"labelled"} else args.out
     if "accuracy" in args.only:
-        accuracy(model, scored)
+        by_hops(model, scored)
     if "declining" in args.only:
         declining(model, scored, facts, args.out)
     if "controls" in args.only:
         controls(model, args.out)
     if "speed" in args.only:
-        speed(model, scored[3][:200])
+        speed(model, [it.row()["question"] for it in scored[3]])
     if "labelled" in args.only:
         labels = write_rows(args.out / "labels.jsonl", [it.row() for own in dev.values() for it in own[1000:1100]])
-        accuracy(model := _learn(graph, args.out / "labelled", "--questions", str(labels)), scored)
+        by_hops(model := learn(graph, args.out / "labelled", "--questions", str(labels), *flags), scored)
         declining(model, scored, facts, args.out)
 
 
-def accuracy(model: Path, scored: dict[int, list[Asked]]) -> None:
-    from tellapart import evaluate
-
+def by_hops(model: Path, scored: dict[int, list[Asked]]) -> None:
     for hops, questions in scored.items():
-        report = evaluate(
-            model, [it.row() for it in questions], open=True, results=model.parent / f"{model.name}-{hops}.csv"
-        )
-        figures = ", ".join(f"{name} {report[name]:.1%}" for name in ("hits_at_1", "f1", "coverage"))
-        print(f"{model.name}, {hops} hops: {figures}; declined {report['declined']}", flush=True)
+        accuracy(model, [it.row() for it in questions], f"{hops} hops", hops)
 
 
 def declining(model: Path, scored: dict[int, list[Asked]], facts: list[Any], out: Path) -> None:
@@ -117,45 +108,6 @@ def controls(model: Path, out: Path) -> None:
     report, denials = evaluate(model, dataset, controls=True), evaluate(model, dataset, "test")
     print(f"{report['n']} quiz questions: {report['accuracy']:.1%}; controls {report['controls']}")
     print(f'{denials["n"]} of them with "not": {denials["accuracy"]:.1%}', flush=True)
-
-
-def speed(model: Path, questions: list[Asked]) -> None:
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    from tellapart import Answerer
-
-    torch.set_num_threads(1)
-    answerer, name = Answerer(model), json.loads((model / "config.json").read_text())["backbone_name"]
-    encoder, tokenizer = AutoModel.from_pretrained(name, use_kernels=False), AutoTokenizer.from_pretrained(name)
-    texts, ours, bare = [it.row()["question"] for it in questions], [], []
-    answerer(texts.pop())
-    for text in texts:
-        inputs = tokenizer(text, return_tensors="pt")
-        ours.append(_cpu_time(answerer, text))
-        with torch.inference_mode():
-            bare.append(_cpu_time(encoder, **inputs))
-    for title, summary in (("median", statistics.median), ("mean", statistics.fmean)):
-        whole, alone = 1000 * summary(ours), 1000 * summary(bare)
-        print(f"Three hops, {title} CPU time: {whole:.1f} ms, bare encoder {alone:.1f} ms, {whole / alone:.1f} times")
-
-
-def _cpu_time(work: Callable[..., object], *args: Any, **kwargs: Any) -> float:
-    start = time.process_time()
-    work(*args, **kwargs)
-    return time.process_time() - start
-
-
-def _learn(graph: Path, out: Path, *flags: str) -> Path:
-    if not (out / "tellapart.json").exists():
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        done = run_python(["-m", "tellapart", "learn", str(graph), "--out", str(out), *flags])
-        spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        print(
-            f"learn {out.name}: {spent / 60:.1f} CPU minutes, {done.gigabytes:.1f} GB",
-            flush=True,
-        )
-    return out
 
 
 if __name__ == "__main__":
