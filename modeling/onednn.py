@@ -33,7 +33,7 @@ class _ThroughOneDnn(TorchFunctionMode):
     def __torch_function__(self, function: Callable[..., Any], _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function is not nn.functional.linear or kwargs or not all(map(_is_plain, args)):
             return function(*args, **(kwargs or {}))
-        states, weight, bias = args if len(args) == 3 else (*args, None)
+        states, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         if states.shape[:-1].numel() < _FEWEST_ROWS:
             return function(*args)
         return (_Product.apply if torch.is_grad_enabled() else _Product.forward)(states, weight, bias)
