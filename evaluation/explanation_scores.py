@@ -88,7 +88,7 @@ def _favoured(text: str, choices: Sequence[str]) -> int | None:
     """The choice that is named first. If that sentence is a denial, the only choice that escapes one, if any."""
     sentences = sentences_of(text, choices)
     opening = next((it for it in sentences if it.named), None)
-    if opening and Denials(opening.text).exist:
+    if opening and Denials(opening.text.lower().replace(choices[opening.named[0]].lower().strip(" ."), "")).exist:
         named = {at for it in sentences for at in it.named}
         undenied = named - {at for it in sentences if Denials(it.text).exist for at in it.named}
         for left in (undenied, set(range(len(choices))) - named):

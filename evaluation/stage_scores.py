@@ -51,10 +51,9 @@ def concept_accuracy(found: Sequence[Sequence[str]], wanted: Sequence[Sequence[s
 def score_generator(
     generator: ModelFolder, rows: Sequence[Row], dataset: DatasetFolder, simulator: Simulator | None = None
 ) -> dict[str, Any]:
-    """On the questions that have a reference. If none has, one that learns from answers is scored on those."""
-    scored = [row for row in rows if row["reference_explanation"]]
-    if not scored and not generator.kind.learns_from:
-        scored = [row for row in rows if right_choices(row)]
+    """On the questions that have a reference. One that learnt from answers is also measured on those without."""
+    knows_answers = generator.manifest.settings.get("verdict") or not generator.kind.generates
+    scored = [row for row in rows if row["reference_explanation"] or (knows_answers and right_choices(row))]
     if not scored:
         raise NoTargetsError("No question of this split has a reference explanation. Build it with --explanations.")
     if dataset.manifest.generator and dataset.manifest.generator.digest == generator.digest:
@@ -66,7 +65,9 @@ def score_generator(
             )
         texts = generate_explanations(generator.load(processes().device), scored)
     graph = dataset.graph if "graph" in dataset.parts else None
-    return score_explanations(texts, scored) | {"explanations": measure_explanations(texts, scored, graph, simulator)}
+    compared = [at for at, row in enumerate(scored) if row["reference_explanation"]] or range(len(scored))
+    scores = score_explanations([texts[at] for at in compared], [scored[at] for at in compared])
+    return scores | {"explanations": measure_explanations(texts, scored, graph, simulator)}
 
 
 def score_explanations(explanations: Sequence[str], rows: Sequence[Row]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The README.md of model and dataset folders, from the manifest alone. A dataset's needs no torch."""
+"""The README.md of model and dataset folders, from the manifest. A dataset's needs no torch."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import pyarrow.parquet as pq
 import yaml
 
 from tellapart.hub_cards.terms import hub_license, passed_on
@@ -17,6 +18,7 @@ from tellapart.storage.errors import printable
 from tellapart.storage.folders import CARD
 from tellapart.storage.hub import is_hub_id
 from tellapart.storage.manifests import (
+    GRAPHS_REASONS,
     DatasetManifest,
     GraphManifest,
     ModelManifest,
@@ -36,19 +38,21 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def write_card(folder: Path, manifest: SharedManifest) -> None:
-    write_text(folder / CARD, card_text(manifest))
+    write_text(folder / CARD, card_text(manifest, folder=folder))
 
 
-def card_text(manifest: SharedManifest, repo_id: str | None = None) -> str:
-    """The snippets load `repo_id`, or else the folder that they are run from."""
+def card_text(manifest: SharedManifest, repo_id: str | None = None, folder: Path | None = None) -> str:
+    """The snippets load `repo_id`, or else the folder that they are run from. `folder` has the row that is shown."""
     context = _context(manifest, repo_id)
     if isinstance(manifest, DatasetManifest):
-        return _render("dataset", _dataset_metadata(manifest), context | {"build_command": _build_command(manifest)})
+        context |= {"build_command": _build_command(manifest), "row": folder and _explained_row(folder, manifest)}
+        return _render("dataset", _dataset_metadata(manifest), context)
     from tellapart.modeling.kinds import KINDS  # It needs torch.
 
     kind, recipe = KINDS[manifest.model], manifest.recipe
     name = repo_id.rpartition("/")[2] if repo_id else recipe if kind.name in recipe else f"{recipe} ({kind.name})"
     context |= {"name": name, "path": repo_id or ".", "model": manifest, "kind": kind, "results": manifest.results}
+    context["graphs_reasons"] = GRAPHS_REASONS
     # A staged run's `dataset` folder lies beside the model, and is not pushed with it.
     context["loads_own_dataset"] = manifest.staged and not repo_id
     return _render(kind.card, _model_metadata(manifest, kind, name), context)
@@ -76,6 +80,15 @@ def _context(manifest: SharedManifest, repo_id: str | None) -> dict[str, Any]:
         "terms": passed_on(manifest),
         "backbones": dict.fromkeys(model.backbone for model in models if model.backbone),
     }
+
+
+def _explained_row(folder: Path, dataset: DatasetManifest) -> dict[str, Any] | None:
+    """Not from the manifest, which goes with every model, also where the questions may not be shared."""
+    if not dataset.generator:
+        return None
+    split = "validation" if "validation" in dataset.splits else next(iter(dataset.splits))
+    with pq.ParquetFile(folder / dataset.splits[split].file) as file:
+        return next((it.to_pylist()[0] | {"split": split} for it in file.iter_batches(1)), None)
 
 
 def _build_command(dataset: DatasetManifest) -> str:
@@ -144,6 +157,7 @@ def _result(manifest: ModelManifest, kind: "ModelKind") -> dict[str, Any]:
     metrics = [
         {"type": key, "name": f"{title} ({', '.join(caveats)})", "value": round(float(results[key]), 4)}
         for key, title in kind.metrics.items()
+        if results.get(key) is not None
     ]
     return {"task": {"type": kind.hub_task}, "dataset": dataset, "metrics": metrics}
 

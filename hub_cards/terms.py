@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tellapart.storage.manifests import (
+    GRAPHS_REASONS,
     OWN_CONCEPTS,
     OWN_REFERENCES,
     DatasetManifest,
@@ -79,7 +80,7 @@ def _of_dataset(dataset: DatasetManifest, holds_rows: bool) -> Iterator[Terms]:
 
 def _of_training_data(model: ModelSummary) -> list[Terms]:
     """What the dataset itself gave is covered by its own terms."""
-    names = [name for name in model.training_data or () if name not in (OWN_CONCEPTS, OWN_REFERENCES)]
+    names = [name for name in model.training_data or () if name not in (OWN_CONCEPTS, OWN_REFERENCES, GRAPHS_REASONS)]
     return [_of_set("Training data", name, holds_rows=False) for name in names]
 
 

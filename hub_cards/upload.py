@@ -89,7 +89,7 @@ class Upload:
             return _space_files(self.manifest, repo_id)
         if self.card_is_edited:
             return {CARD: (self.folder / CARD).read_bytes() + _NO_GRAPH_NOTE * self.manifest.without_graph}
-        return {CARD: card_text(self.manifest, repo_id).encode()}
+        return {CARD: card_text(self.manifest, repo_id, self.folder).encode()}
 
 
 def plan_upload(

@@ -11,6 +11,7 @@ import pyarrow as pa
 from tellapart.data_builders.builders import RowsBuilder
 from tellapart.data_builders.dataset_folder import (
     DatasetFolder,
+    column,
     row_digests,
     table_of,
     take_rows,
@@ -36,7 +37,8 @@ class ExplanationBuilder(RowsBuilder):
     """A dataset with `explanation` filled by a generator, or by the generator that a CPACE folder holds.
 
     `stand_ins` are generators that write a row in its place if it trained on that row and they did not.
-    `explanations` fill `reference_explanation`, as in `tellapart build`.
+    `explanations` fill `reference_explanation`, as in `tellapart build`. With `max_train_questions`, the training
+    split keeps only that many, first those that the generator did not see, unless validation is held out from it.
 
     >>> ExplanationBuilder("runs/generator", "runs/csqa").save("runs/csqa-explained")
     """
@@ -51,6 +53,7 @@ class ExplanationBuilder(RowsBuilder):
         options: TableOptions | None = None,
         batch_size: int = BATCH_SIZE,
         bf16: bool = False,
+        max_train_questions: int | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
         self._generators = [ModelFolder(name).require("generator") for name in (generator, *stand_ins)]
@@ -69,9 +72,9 @@ class ExplanationBuilder(RowsBuilder):
             }
             filled = fill_references(splits, explanations, options).splits
             self._references = {split: [it.reference_explanation for it in filled[split]] for split in filled}
-        self.inputs = digest_value(
-            [self._dataset.digest, [it.digest for it in self._generators], self._references, bf16]
-        )
+        self._kept = self._kept_for_training(max_train_questions)
+        inputs = [self._dataset.digest, [it.digest for it in self._generators], self._references, bf16]
+        self.inputs = digest_value(inputs + [self._kept] * bool(self._kept))
         super().__init__(self._dataset.stored_splits, self.inputs, cache_dir)
 
     def save(self, out: str | Path) -> Path:
@@ -106,6 +109,8 @@ class ExplanationBuilder(RowsBuilder):
         rows = self._dataset.stored(split)
         if self._references:
             rows = with_column(rows, "reference_explanation", self._references[split])
+        if split == "train" and self._kept:
+            rows = take_rows(rows, self._kept)
         writers = [self._writer(digest) for digest in row_digests(rows)]
         explanations: dict[int, str] = {}
         for writer in sorted(set(writers)):
@@ -113,12 +118,23 @@ class ExplanationBuilder(RowsBuilder):
             explanations |= zip(positions, self._explain(writer, take_rows(rows, positions), split), strict=True)
         yield table_of(with_column(rows, "explanation", [explanations[position] for position in range(len(rows))]))
 
+    def _kept_for_training(self, most: int | None) -> list[int]:
+        """Positions in the training split, or none if all of it stays."""
+        if not most or self._dataset.holds_out or "train" not in self._dataset.stored_splits:
+            return []
+        rows = self._dataset.stored("train")
+        digests, labels = row_digests(rows), column(rows, "label")
+        seen = [all(digest in it.trained_questions for it in self._generators) for digest in digests]
+        order = sorted(range(len(rows)), key=lambda at: (labels[at] < 0, seen[at], digests[at]))
+        return sorted(order[:most]) if most < len(rows) else []
+
     def _writer(self, digest: str) -> int:
         return next((index for index, it in enumerate(self._generators) if digest not in it.trained_questions), 0)
 
     def _protocol(self) -> str:
         """What training on every row would amount to."""
         digests = row_digests(self._dataset.split("train")) if "train" in self._dataset.stored_splits else []
+        digests = [digests[at] for at in self._kept] or digests
         if seen := self._generators[0].count_seen([it for it in digests if self._writer(it) == 0]):
             logger.warning(
                 f"The generator trained on {seen:,} of the {len(digests):,} training questions, so their explanations "

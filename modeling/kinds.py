@@ -29,6 +29,7 @@ OVERLAP_METRICS = {
     "rougeLsum": "ROUGE-Lsum",
     "bleu1": "BLEU-1",
 }
+_FAVOURS_RIGHT = {"favours_right": "Explanations that favour the right choice"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,7 @@ class ModelKind:
     """The defaults are those of a model that picks a choice.
 
     `task`, `trainer` and `scorer` lie in the rooms above, so they are given as "module:name", and only those rooms
-    resolve them.
+    resolve them. A kind with no `task` is retired: its stored models open, and no new one is trained.
 
     Args:
         name: A recipe's `model`. The config's `model_type` is "tellapart-NAME".
@@ -154,7 +155,7 @@ register(
         task="tellapart.trainers.tasks.generator_task:GeneratorTask",
         trainer="tellapart.trainers.tasks.stage_trainers:GeneratorTrainer",
         scorer="tellapart.evaluation.stage_scores:score_generator",
-        metrics=OVERLAP_METRICS,
+        metrics=OVERLAP_METRICS | _FAVOURS_RIGHT,
         card="generator",
         hub_task="text-generation",
         hub_tags=("cpace",),
@@ -167,9 +168,9 @@ register(
         processor=ComposerProcessor,
         auto_classes=(AutoModel,),
         makes="explanation",
-        task="tellapart.trainers.tasks.composer_task:ComposerTask",
+        task="",
         scorer="tellapart.evaluation.stage_scores:score_generator",
-        metrics={"favours_right": "Explanations that favour the right choice"},
+        metrics=_FAVOURS_RIGHT,
         card="composer",
         hub_task="text-generation",
         hub_tags=("cpace",),

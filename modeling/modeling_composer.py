@@ -1,22 +1,21 @@
-"""A generator for a CPU. It judges the choices, and its processor puts the verdicts into words."""
+"""The composer, kept for stored models. It judges the choices, and rules put the verdicts into words."""
 
 import torch
 from torch import Tensor, nn
 
 from .backbone import BackboneModel
-from .choice_scoring import ChoiceOutput, answer_losses, by_question, masked_mean, mean_over_labelled
+from .choice_scoring import ChoiceOutput, by_question, masked_mean
 from .configuration_composer import ComposerConfig
 from .processing_composer import Cues
 from .stock_calls import takes_stock_arguments
 
-_COSINE_SCALE = 5.0  # So that one learning rate suits the cosines and the cues.
+_COSINE_SCALE = 5.0
 
 
 class ComposerModel(BackboneModel):
     """Weighs how close each choice and its facts are to the question, and how its facts compare with the others'.
 
-    Each text is encoded once and alone, and only a few weights need training. So it can afford a larger encoder than
-    the reader's, and needs few questions. Its inputs come from `ComposerProcessor`.
+    Each text is encoded once and alone. Its inputs come from `ComposerProcessor`.
 
     >>> processor.explanations(rows, model(**processor(rows)).logits)
     """
@@ -36,7 +35,6 @@ class ComposerModel(BackboneModel):
         attention_mask: Tensor,
         text_numbers: Tensor,
         cues: Tensor,
-        labels: Tensor | None = None,
     ) -> ChoiceOutput:
         """`text_numbers` is [pairs, 2 + most facts]: where in `input_ids` the question, choice and facts are, or -1."""
         states = self.encode(input_ids, attention_mask)
@@ -48,5 +46,4 @@ class ComposerModel(BackboneModel):
         usual = (best_fact * has_fact).sum(1, keepdim=True) / has_fact.sum(1, keepdim=True).clamp(min=1)
         features = torch.column_stack([cosines[:, 0], ((best_fact - usual) * has_fact)[choice_mask], cues])
         logits = by_question(self.task_layers(features.to(self.task_layers.weight.dtype)).squeeze(1), choice_mask)
-        loss = None if labels is None else mean_over_labelled(answer_losses(logits, labels), labels)
-        return ChoiceOutput(loss=loss, logits=logits)
+        return ChoiceOutput(logits=logits)

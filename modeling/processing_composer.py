@@ -41,14 +41,12 @@ class ComposerProcessor(RowProcessor):
         room, width = self.max_length - len(opening + closing), max(3, *map(len, pairs))
         self.truncated += sum(length > self.max_length for length in self.whole_lengths(rows))
         sequences = [opening + keep_end(tokens, room) + closing for tokens in self.tokenize(list(numbers))]
-        inputs = {
+        return {
             "choice_mask": length_mask([len(row["choices"]) for row in rows]),
             **pad_ids(sequences, self.tokenizer.pad_token_id),
             "text_numbers": torch.tensor([[*map(numbers.get, it), *[-1] * (width - len(it))] for it in pairs]),
             "cues": torch.tensor([it for row in rows for it in _cues(row)], dtype=torch.float32),
         }
-        labels = [-1 if row.get("label") is None else row["label"] for row in rows]
-        return inputs | {"labels": torch.tensor(labels)} if max(labels) >= 0 else inputs
 
     def whole_lengths(self, rows: Sequence[Row]) -> list[int]:
         frame = len(self._layout.opening + self._layout.closing)

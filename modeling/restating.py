@@ -1,6 +1,6 @@
 """A question as a statement: "Where can you find fish?" and "river" give "River is where you can find fish."
 
-There is no parser, so the result is not always good English. Stored readers have learnt from this wording.
+Only stored composers use it. Their readers learnt from this wording, so it must not change.
 """
 
 import re

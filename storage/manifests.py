@@ -9,6 +9,7 @@ LINKER_VERSION: Final = 2
 
 # In `training_data`, these stand beside the names of files and public sets.
 OWN_CONCEPTS, OWN_REFERENCES = "the dataset's question concepts", "the dataset's reference explanations"
+GRAPHS_REASONS = "the graph's reasons"
 
 
 class Record(BaseModel):

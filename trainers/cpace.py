@@ -13,7 +13,7 @@ from tellapart.inference.batching import processes
 from tellapart.inference.explanation_builder import ExplanationBuilder
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.stages import write_recognized
-from tellapart.modeling.kinds import KINDS, kinds_that_make
+from tellapart.modeling.kinds import kinds_that_make
 from tellapart.storage.digests import digest_value
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind, intact_manifest, link_stored
@@ -32,7 +32,7 @@ from tellapart.trainers.recipes.recipe import (
     typed_value,
 )
 from tellapart.trainers.run import is_trained, run_recipe
-from tellapart.trainers.tasks.generator_task import no_references_message, with_references
+from tellapart.trainers.tasks.generator_task import has_verdict, nothing_to_learn_message, with_references
 from tellapart.trainers.tasks.task import Sources
 
 logger = logging.getLogger(__name__)
@@ -66,15 +66,13 @@ def make_staged_recipe(name: str | Path, fields: Mapping[str, Any], overrides: M
     own |= {key: value for key, value in overrides.items() if key in _OWN_FIELDS}
     own = {key: typed_value(f"{name}: {key}", key, value, _OWN_FIELDS) for key, value in own.items()}
     bases = {stage: _stage_fields(name, stage, fields.get(stage)) for stage in STAGES}
-    if _asks_for_a_writer(bases, overrides):
-        bases["generator"] = _stage_fields(name, "generator", "generator-small")
     given: dict[str, dict[str, Any]] = {stage: {} for stage in STAGES}
     for key in sorted(overrides.keys() - _OWN_FIELDS.keys(), key=lambda key: ("." in key, key)):
         prefix, _, field = key.rpartition(".")
         if prefix not in ("", *STAGES):
             raise InputError(f"--{key} names no stage. Start it with one of {', '.join(STAGES)}.")
         stages = [prefix] if prefix else [stage for stage in STAGES if field in known_fields(bases[stage]["model"])]
-        if key == "backbone" and KINDS[bases["generator"]["model"]].generates:  # An encoder cannot generate.
+        if key == "backbone":  # An encoder cannot generate.
             stages.remove("generator")
         elif key in ("model", "model_class"):
             stages = ["reader"]
@@ -83,16 +81,6 @@ def make_staged_recipe(name: str | Path, fields: Mapping[str, Any], overrides: M
     bases["reader"]["explanation_protocol"] = own.get("explanation_protocol", StagedRecipe.explanation_protocol)
     recognizer, generator, reader = (make_recipe(name, bases[stage], given[stage]) for stage in STAGES)
     return StagedRecipe(recognizer, generator, reader, **own)
-
-
-def _asks_for_a_writer(bases: Mapping[str, Mapping[str, Any]], overrides: Mapping[str, Any]) -> bool:
-    """Whether the flags are meant for BART or T5, in a recipe whose generator is neither."""
-    if KINDS[bases["generator"]["model"]].generates:
-        return False
-    if "generator.model" in overrides:
-        return overrides["generator.model"] == "generator"
-    own = known_fields("generator").keys() - known_fields(bases["generator"]["model"]).keys()
-    return "generator.backbone" in overrides or any(key.removeprefix("generator.") in own for key in overrides)
 
 
 def _stage_fields(name: str | Path, stage: str, entry: Any) -> dict[str, Any]:
@@ -129,8 +117,7 @@ def run_stages(
         return sources.stage_store / f"{name}-{digest_value(inputs)}" if sources.stage_store else stages / name
 
     def trained(name: str, own: Recipe, own_sources: Sources) -> Path:
-        flags = [f"--{own.kind.learns_from}"] * bool(own.kind.learns_from) + ["--init-from", "the table flags"]
-        given = itemgetter(*flags)(own_sources.digests())
+        given = itemgetter(f"--{own.kind.learns_from}", "--init-from", "the table flags")(own_sources.digests())
         inputs = digest_value([defining_fields(own), dataset.digest, given, sorted(own_sources.unseen)])
         folder = stage(name, inputs)
         # Known without making its examples, which can mean retrieving for half a million rows.
@@ -156,18 +143,18 @@ def run_stages(
             generators.append(trained(f"generator-{name}".rstrip("-"), recipe.generator, own_sources))
 
     logger.info("Stage 3 of 4: explanations.")
-    references: dict[str, Any] = {"explanations": sources.explanations, "options": sources.options}
-    bf16 = not sources.generator and _judges_in_bf16(ModelFolder(generators[0]))
-    builder = ExplanationBuilder(generators[0], dataset.path, stand_ins=generators[1:], bf16=bf16, **references)
+    builder = ExplanationBuilder(
+        generators[0],
+        dataset.path,
+        stand_ins=generators[1:],
+        explanations=sources.explanations,
+        options=sources.options,
+        max_train_questions=recipe.reader.run.max_train_questions,
+    )
     _explain(builder, stage("explained", builder.inputs) if sources.stage_store else out / "dataset", out / "dataset")
 
     logger.info("Stage 4 of 4: the reader.")
     run_recipe(recipe.reader, DatasetFolder(out / "dataset"), out, sources, facts | {"staged": True})
-
-
-def _judges_in_bf16(generator: ModelFolder) -> bool:
-    """Rounding only turns a composer's close verdicts, while one changed word sends a written text another way."""
-    return not generator.kind.learns_from and generator.manifest.training.precision == "bf16"
 
 
 def _explain(builder: ExplanationBuilder, folder: Path, own_copy: Path) -> None:
@@ -190,27 +177,25 @@ def stages_identity(recipe: StagedRecipe) -> dict[str, Any]:
     identity = {
         name: getattr(recipe, name) for name in ("explanation_protocol", "explanation_folds", "generator_share")
     }
+    if most := recipe.reader.run.max_train_questions:
+        identity["reader.max_train_questions"] = most
     for stage in ("recognizer", "generator"):
         identity |= {f"{stage}.{name}": value for name, value in defining_fields(getattr(recipe, stage)).items()}
     return identity
 
 
 def _generators_questions(generator: Recipe, dataset: DatasetFolder, sources: Sources) -> list[str]:
-    """The digests of the training questions that have what it learns from: a reference, or else an answer."""
-    if not generator.kind.learns_from:
-        if sources.explanations:
-            with_references(dataset, sources)
-            logger.warning(
-                f"A {generator.kind.name} learns from answers, so --explanations are only kept for scoring. For a "
-                "generator that learns to write like them, give --generator.model generator."
-            )
-        train = dataset.split("train")
-        return shuffled(it for it, label in zip(row_digests(train), column(train, "label"), strict=True) if label >= 0)
+    """The digests of the training questions that it can learn from, those with a reference first."""
     rows, unmatched = with_references(dataset, sources)
-    pairs = zip(row_digests(rows["train"]), column(rows["train"], "reference_explanation"), strict=True)
-    digests = shuffled(digest for digest, reference in pairs if reference)
+    train = rows["train"]
+    found = list(zip(row_digests(train), column(train, "reference_explanation"), column(train, "label"), strict=True))
+    if has_verdict(generator):
+        found = [it for it in found if it[2] >= 0]
+    digests = shuffled(digest for digest, reference, _ in found if reference)
+    if has_verdict(generator):
+        digests += shuffled({digest for digest, *_ in found} - set(digests))
     if not digests and not unmatched:
-        raise InputError(no_references_message(dataset))
+        raise InputError(nothing_to_learn_message(generator, dataset))
     return digests
 
 
@@ -224,4 +209,4 @@ def _generator_plan(recipe: StagedRecipe, training: list[str], explained: list[s
 
 def _start_of(stage: str, init_from: str | Path | None) -> Path | None:
     part = ModelFolder(init_from).part(stage) if init_from else None
-    return part.path if part else None
+    return part.path if part and part.kind.name == stage else None  # No weight of a composer is of use.

@@ -41,9 +41,8 @@ def defining_fields(recipe: Recipe) -> dict[str, Any]:
 
 def run_identity(task: Task, args: TellapartArguments, start: ModelFolder | None) -> dict[str, Any]:
     # The dataset's digest leaves out what other files gave, and which of its questions were kept back.
-    examples = [
-        column(task.train, name) for name in ("question", "target", "spans", "paths") if name in task.train.column_names
-    ]
+    names = ("question", "target", "statements", "spans", "paths")
+    examples = [column(task.train, name) for name in names if name in task.train.column_names]
     # Decoding is settled after training, so a change to it exports the same weights again.
     decoding = task.recipe.fields_of(GenerationSettings)
     identity = {name: value for name, value in defining_fields(task.recipe).items() if name not in decoding} | {

@@ -110,9 +110,7 @@ def plan_training(recipe: str | Path, sources: Sources, overrides: Mapping[str, 
     sources = replace(sources, explanations=_listed(sources.explanations), concept_data=_listed(sources.concept_data))
     flags = {name.replace("_", "-"): value for name in _SOURCES if (value := getattr(sources, name))}
     if fields.get("model") == STAGED:
-        start = ModelFolder(sources.init_from).part("generator") if sources.init_from else None
-        kept = {"generator.model": start.kind.name} if start and start.kind.generates else {}
-        staged = make_staged_recipe(recipe, fields, kept | dict(overrides))
+        staged = make_staged_recipe(recipe, fields, overrides)
         final = staged.reader
     else:
         staged, final = None, make_recipe(recipe, fields, overrides)

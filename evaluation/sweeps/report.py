@@ -83,7 +83,8 @@ def _stage_figures(model: ModelFolder, dataset: DatasetFolder) -> dict[str, floa
     except NoTargetsError:
         figures = stage.manifest.results
     # A stage's accuracy goes by the name of what it makes, to keep it apart from that of answers.
-    return {stage.kind.makes if name == "accuracy" else name: figures[name] for name in stage.kind.metrics if figures}
+    measured = [name for name in stage.kind.metrics if figures.get(name) is not None]
+    return {stage.kind.makes if name == "accuracy" else name: figures[name] for name in measured}
 
 
 def summarise_row(name: str, paper: Mapping[str, str], seeds: Mapping[int, Mapping[str, Any]]) -> dict[str, Any]:

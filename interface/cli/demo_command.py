@@ -26,12 +26,12 @@ _TRAINING = {
         *("--new_layers_learning_rate", "2e-3", "--sdc_weight", "0"),
         *("--embedding_dropout", "0", "--reconstruction_dropout", "0", "--mlp_dropout", "0"),
     ],
-    # T5-small learns one fixed form of sentence, and is far smaller than BART.
+    # T5-small is enough for so few forms of question, and is a quarter of the recipe's own.
     "cpace": [
         *("cpace-small", "--generator.backbone", "google-t5/t5-small", "--generator.learning_rate", "1e-3"),
-        *("--generator.max_steps", "60", "--generator.max_new_tokens", "32", "--generator.prompt_questions", "8"),
-        *("--generator.max_validation_questions", "16", "--recognizer.max_steps", "30"),
-        *("--reader.max_steps", "39", "--reader.freeze_layers", "0"),
+        *("--generator.batch_size", "8", "--generator.max_steps", "75", "--generator.freeze_layers", "0"),
+        *("--generator.rivals", "1", "--generator.max_validation_questions", "16", "--recognizer.max_steps", "30"),
+        *("--reader.max_train_questions", "160", "--reader.max_steps", "40"),
     ],
 }
 

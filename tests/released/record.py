@@ -36,8 +36,8 @@ COMMANDS = [
     f"train text-small --dataset marked {CHOOSING} --out text",
     f"train recognizer-small --dataset marked {TRAINED} --max_steps 80 --out recognizer",
     f"train generator-small --dataset marked {TRAINED} --backbone t5 --learning_rate 1e-2 --max_steps 300 "
-    "--use_prompt false --num_beams 1 --max_new_tokens 8 --out generator",
-    f"train cpace-small --dataset marked {CHOOSING} --out cpace",
+    "--verdict false --freeze_layers 0 --max_new_tokens 8 --out generator",
+    f"train cpace-small --dataset marked {CHOOSING} --generator.backbone t5 --generator.freeze_layers 0 --out cpace",
     f"learn graph --questions open-train.jsonl --backbone bert {RATES} --hidden_size 16 --freeze_layers 0 "
     "--max_train_questions 640 --max_validation_questions 8 --num_train_epochs 3 --out paths",
 ]

@@ -19,7 +19,7 @@ from support.rivers import FACTS, TOWNS
 from tellapart.storage.tables.spreadsheets import write_csv
 
 CHOOSERS = ["dcrn", "reader", "text", "paths", "cpace"]
-STAGES = ["recognizer", "generator", "composer"]
+STAGES = ["recognizer", "generator"]
 ASKED = ["dcrn", "cpace"]
 OPEN = [{"question": "Who is the mayor of Galdor?", "answers": ["Ada Quill"]}]
 
@@ -45,7 +45,6 @@ class Runs:
             "reader": narrow | {"gradient_accumulation_steps": 2, "label_smoothing_factor": 0.1},
             "recognizer": {},
             "generator": {"backbone": self.bart, "max_new_tokens": 4, "prompt_questions": 1},
-            "composer": {},
         }
         tellapart.train(f"{name}-small", "dataset", name, **self.fields | own.get(name, narrow))
 

@@ -41,7 +41,7 @@ def test_low_precision_resumes_and_agrees_with_the_cpu(world, backbone, tmp_path
 
 
 @pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.slow), on_a_gpu("cuda")])
-@pytest.mark.parametrize("kind", ["dcrn", "reader", "cpace", "composer", "paths"])
+@pytest.mark.parametrize("kind", ["dcrn", "reader", "cpace", "paths"])
 def test_each_kind_of_model_trains_in_the_devices_own_precision_and_answers(world, backbone, tmp_path, kind, device):
     fields = quick_cpace(world, backbone) if kind == "cpace" else QUICK | {"backbone": backbone()}
     fields = {name: value for name, value in fields.items() if name != "bf16"} | {"use_cpu": device == "cpu"}
@@ -49,8 +49,7 @@ def test_each_kind_of_model_trains_in_the_devices_own_precision_and_answers(worl
         small = {"max_train_questions": 32, "max_validation_questions": 8, "freeze_layers": 0}
         model = learn(world / "facts.csv", tmp_path / "out", **fields | small)
     else:
-        recipe = "cpace-small" if kind == "composer" else f"{kind}-small"
-        model = train(recipe, world / "dataset", tmp_path / "out", **fields)
+        model = train(f"{kind}-small", world / "dataset", tmp_path / "out", **fields)
     assert ModelFolder(model).manifest.training.device == device
     assert evaluate(model, world / "dataset", "test")["n"] > 0
     totals = [sum(it["probabilities"]) for it in predict(model, world / "test.jsonl")]

@@ -68,9 +68,10 @@ def test_two_processes_learn_it_too(tmp_path):
     assert ModelFolder(tmp_path / "model").manifest.training.world_size == 2 and accuracy >= 0.9
 
 
-def test_t5_small_learns_a_fixed_form_of_explanation(tmp_path):
+def test_t5_small_learns_to_favour_the_right_choice(tmp_path):
     _, dataset = build_world(tmp_path, 800)
-    generator = train("generator-small", dataset, tmp_path / "generator", backbone="google-t5/t5-small")
+    small = {"backbone": "google-t5/t5-small", "learning_rate": 1e-3, "freeze_layers": 0}
+    generator = train("generator-small", dataset, tmp_path / "generator", **small)
     results = ModelFolder(generator).manifest.results
     print(json.dumps(results))
-    assert results["rouge2"] > 0.7
+    assert results["favours_right"] > 0.9

@@ -83,7 +83,7 @@ def test_a_generator_learns_to_name_the_relation_of_the_retrieved_fact(backbone,
     untold = build(tmp_path / "untold", questions, [(team, "knows", service) for team, _, service in facts])
     fields = FROM_SCRATCH | {"backbone": backbone("t5"), "learning_rate": 1e-2, "max_steps": 160}
     model = train(
-        "generator-small", told, tmp_path / "model", **fields, use_prompt=False, num_beams=1, max_new_tokens=8
+        "generator-small", told, tmp_path / "model", **fields, verdict=False, freeze_layers=0, max_new_tokens=8
     )
     # Each reference is one word, so ROUGE-1 is the share of relations that it names rightly.
     assert evaluate(model, told, "test")["rouge1"] > LEARNT

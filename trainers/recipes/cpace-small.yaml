@@ -1,11 +1,19 @@
 # Every stage of CPACE. Suits any dataset on a CPU.
 model: cpace
 explanation_protocol: disjoint
-recognizer: recognizer-small
-generator: composer-small  # With --generator.model generator, or a flag that only it has, this is generator-small.
+recognizer:
+  extends: recognizer-small
+  num_train_epochs: 1
+  max_train_questions: 4000
+  max_validation_questions: 300
+generator: generator-small
 reader:
   extends: reader-small
   knowledge: [concepts, triples, definitions, explanation]
+  max_train_questions: 800  # Only these are explained. It needs few, since it mostly learns to heed the verdict.
+  batch_size: 8
   num_train_epochs: 1
-  freeze_layers: 3  # Its inputs are long, and these two settings keep a slow CPU within two hours.
+  min_steps: 100
+  eval_strategy: "no"
+  freeze_layers: 3
   backbone_dropout: 0

@@ -38,7 +38,7 @@ _NOT_SETTINGS = {
     "calibration_temperature",
     "node_vector_size",
 }
-_LEAST = {"batch_size": 1, "max_train_questions": 1, "max_validation_questions": 1, "lora_rank": 0}
+_LEAST = {"batch_size": 1, "max_train_questions": 1, "max_validation_questions": 1, "lora_rank": 0, "rivals": 0}
 
 Protocol = Literal["disjoint", "folds", "paper"]
 
@@ -68,6 +68,7 @@ class GenerationSettings:
     no_repeat_ngram_size: int = 0
     repetition_penalty: float = 1.0
     prompt_questions: int = 100
+    rivals: int = 1
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,12 @@ def make_recipe(name: str | Path, fields: Mapping[str, Any], overrides: Mapping[
 
 def known_fields(model: str) -> dict[str, Any]:
     if model not in KINDS:
-        raise InputError(f'model is "{model}". Give one of {", ".join(KINDS)} or cpace.')
+        trainable = ", ".join(name for name, kind in KINDS.items() if kind.task)
+        raise InputError(f'model is "{model}". Give one of {trainable} or cpace.')
+    if not KINDS[model].task:
+        raise InputError(
+            f"A {model} can no longer be trained. Use generator-small, or give a stored one to --generator."
+        )
     owners = [TellapartArguments, KINDS[model].processor, KINDS[model].config, RunSettings]
     owners += [GenerationSettings] * KINDS[model].generates
     return {name: annotation for owner in owners for name, annotation in field_types(owner).items()}

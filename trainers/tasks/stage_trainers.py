@@ -31,7 +31,10 @@ class RecognizerTrainer(TellapartTrainer):
 
 
 class GeneratorTrainer(TellapartTrainer):
-    """Trains a generator on dataset rows that also have a `target`, and perhaps the number of a `prompt`."""
+    """Trains a generator on dataset rows that also have a `target`, and perhaps the number of a `prompt`.
+
+    If its processor has `verdict`, the rows need a `label`, and `statements` in place of the `target`.
+    """
 
     limits = _EITHER_STAGE | {
         "neftune_noise_alpha": Only(

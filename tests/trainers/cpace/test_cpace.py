@@ -34,6 +34,11 @@ def test_a_staged_run_keeps_generator_and_reader_apart_and_holds_every_part(trai
         reader.manifest.explanation_protocol == evaluate(reader.path, reader.path / "dataset")["explanation_protocol"]
     )
     assert reader.manifest.explanation_protocol == "disjoint"
+
+
+def test_the_prompt_with_the_best_overlap_is_stored(world, tmp_path, generator_fields):
+    fields = generator_fields | {"verdict": False, "use_prompt": True}
+    generator = ModelFolder(train("generator-small", world / "dataset", tmp_path / "out", **fields))
     results = generator.manifest.results
     assert results["prompt"] == generator.load().processor.prompt
     assert results["rougeL_by_prompt"][results["prompt"]] == max(results["rougeL_by_prompt"])
@@ -74,6 +79,7 @@ def test_a_validation_question_slipped_in_under_another_id_is_left_out(world, tm
     new = {
         "question": "Who owns Nothing?",
         "choices": ["a", "b"],
+        "label": 0,
         "reference_explanation": "Nobody.",
         "question_concept": "nothing",
     }
@@ -145,17 +151,20 @@ def test_without_references_a_staged_run_names_both_ways_out(trained, world, bac
     bare = [{key: row[key] for key in ("question", "choices", "label")} for row in questions_in(world / "train.jsonl")]
     dataset = QuestionsBuilder(bare, world / "test.jsonl", graph=world / "graph").save(tmp_path / "data")
     with pytest.raises(InputError, match="--explanations .* --generator"):
-        train("cpace-small", dataset, tmp_path / "out", **{"generator.model": "generator"})
+        train("cpace-small", dataset, tmp_path / "out", **{"generator.verdict": False})
     reused = {"generator": trained("cpace"), "recognizer": trained("cpace")}
     folder = ModelFolder(train("cpace-small", dataset, tmp_path / "out", backbone=backbone(), **reused, **QUICK))
     assert all(folder.part(name).digest == ModelFolder(trained("cpace")).part(name).digest for name in reused)
 
 
-def test_a_generator_with_no_validation_references_holds_some_out(world, tmp_path, generator_fields):
+@pytest.mark.parametrize(("verdict", "counts"), [(False, (36, 4)), (True, (40, 7))])
+def test_without_validation_references_some_are_held_out_unless_answers_will_do(
+    world, tmp_path, generator_fields, verdict, counts
+):
     bare = [row | {"reference_explanation": ""} for row in questions_in(world / "validation.jsonl")]
     dataset = QuestionsBuilder(world / "train.jsonl", bare, graph=world / "graph").save(tmp_path / "data")
-    generator = ModelFolder(train("generator-small", dataset, tmp_path / "out", **generator_fields))
-    assert (len(generator.trained_questions), generator.manifest.results["n"]) == (36, 4)
+    generator = ModelFolder(train("generator-small", dataset, tmp_path / "out", verdict=verdict, **generator_fields))
+    assert (len(generator.trained_questions), generator.manifest.results["n"]) == counts
 
 
 def test_a_staged_run_keeps_the_references_that_it_was_given(trained, world, backbone, tmp_path):

@@ -44,7 +44,7 @@ def tiny(recipe, world, backbone):
         return common | explanations | {"backbone": backbone("bart"), "max_new_tokens": 6, "prompt_questions": 0}
     if model == "recognizer":
         return common | {"concept_data": [write_concept_data(world)]}
-    return common if model == "composer" else common | QUICK | SHORT
+    return common | QUICK | SHORT
 
 
 @pytest.mark.parametrize("recipe", shipped("recipes"))
