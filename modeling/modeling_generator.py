@@ -23,6 +23,7 @@ from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 from .backbone import BackboneModel
 from .choice_scoring import ChoiceOutput, answer_losses
 from .configuration_generator import GeneratorConfig
+from .onednn import fast_products
 from .processing_generator import NO_TOKEN, Written
 from .stock_calls import takes_stock_arguments
 
@@ -69,16 +70,17 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         **kwargs: Any,
     ) -> Seq2SeqLMOutput | ChoiceOutput:
         """With `choice_ids`, the logits are those of the choices, and `labels` are the right ones."""
-        if choice_ids is not None:
-            states = self.backbone.get_encoder()(input_ids=input_ids, attention_mask=attention_mask)[0]
-            return self._judge(states, attention_mask, choice_ids, statement_ids, statement_labels, labels)
-        return self.backbone(
-            input_ids=input_ids,
-            attention_mask=attention_mask,
-            decoder_input_ids=decoder_input_ids,
-            labels=labels,
-            **{"use_cache": False, **self._asked, **kwargs},
-        )
+        with fast_products(self.backbone):
+            if choice_ids is not None:
+                states = self.backbone.get_encoder()(input_ids=input_ids, attention_mask=attention_mask)[0]
+                return self._judge(states, attention_mask, choice_ids, statement_ids, statement_labels, labels)
+            return self.backbone(
+                input_ids=input_ids,
+                attention_mask=attention_mask,
+                decoder_input_ids=decoder_input_ids,
+                labels=labels,
+                **{"use_cache": False, **self._asked, **kwargs},
+            )
 
     def _judge(
         self,
@@ -142,8 +144,9 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         rivals = decoding.pop("rivals", getattr(settings, "rivals", 1))
         if unknown := settings.update(**decoding):
             raise ValueError(f"{next(iter(unknown))} is no setting of a generation config.")
-        states = self.backbone.get_encoder()(input_ids=input_ids, attention_mask=attention_mask)[0]
-        logits = cast(Tensor, self._judge(states, attention_mask, choice_ids).logits)
+        with fast_products(self.backbone):
+            states = self.backbone.get_encoder()(input_ids=input_ids, attention_mask=attention_mask)[0]
+            logits = cast(Tensor, self._judge(states, attention_mask, choice_ids).logits)
         order = logits.argsort(dim=1, descending=True, stable=True)[:, : 1 + rivals]
         questions, count = torch.arange(len(order), device=order.device)[:, None], fitting_cues.shape[1]
         is_rival = torch.arange(order.shape[1], device=order.device) > 0
@@ -214,7 +217,8 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         if self.device.type == "cpu":  # Its fused kernel is slower for one token at a time.
             self.backbone.set_attn_implementation("eager")
         try:
-            yield
+            with fast_products(self.backbone):
+                yield
         finally:
             self.backbone.set_attn_implementation(attention)
 

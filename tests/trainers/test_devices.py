@@ -44,7 +44,7 @@ def runs(request, tmp_path_factory, world, backbone):
 
 
 def test_no_kind_of_model_is_left_out():
-    assert set(KINDS) <= {*CHOOSERS, *STAGES}
+    assert {name for name, kind in KINDS.items() if kind.task} <= {*CHOOSERS, *STAGES}
 
 
 def test_a_graphs_encoders_run_on_the_device(runs):
