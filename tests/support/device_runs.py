@@ -25,8 +25,8 @@ OPEN = [{"question": "Who is the mayor of Galdor?", "answers": ["Ada Quill"]}]
 
 
 class Runs:
-    def __init__(self, device, world, bert, bart):
-        self.world, self.bert, self.bart = Path(world), bert, bart
+    def __init__(self, device, world, bert, bart, t5):
+        self.world, self.bert, self.bart, self.t5 = Path(world), bert, bart, t5
         self.fields = {"max_steps": 2, "batch_size": 4, "backbone": bert}
         if device == stand_in_device.NAME:
             self.fields |= {"bf16": False, "dataloader_pin_memory": False}
@@ -44,7 +44,8 @@ class Runs:
             "dcrn": narrow | {"use_node_vectors": True},
             "reader": narrow | {"gradient_accumulation_steps": 2, "label_smoothing_factor": 0.1},
             "recognizer": {},
-            "generator": {"backbone": self.bart, "max_new_tokens": 4, "prompt_questions": 1},
+            "generator": {"backbone": self.bart, "max_new_tokens": 4, "verdict": False},
+            "cpace": narrow | {"generator.backbone": self.t5, "generator.max_new_tokens": 2},
         }
         tellapart.train(f"{name}-small", "dataset", name, **self.fields | own.get(name, narrow))
 

@@ -37,7 +37,7 @@ def runs(request, tmp_path_factory, world, backbone):
     hidden = NO_CARD if request.param == NAME else {}
     run_python(
         "from support.device_runs import main; main(*sys.argv[1:])",
-        *(folder, request.param, world, backbone(), backbone("bart")),
+        *(folder, request.param, world, backbone(), backbone("bart"), backbone("t5")),
         env={"PYTHONPATH": paths, "HF_HUB_OFFLINE": "1"} | hidden,
     )
     return Finished(request.param, folder)
