@@ -21,6 +21,7 @@ from tellapart.inference.base_answerer import BaseAnswerer
 
 _EXAMPLES, _CHOICES, _MOST_ANSWERS = 4, 4, 8
 _FACTS_SAMPLED, _RELATIONS, _TURNS, _MOST_TRIED = 200_000, 30, 12, 20
+_TYPICAL = 0.6  # The share of a relation's ends that have a kind, from which a question may name it.
 _TYPED_NAME = re.compile(r"[^\W\d][\w .'&-]{0,27}")
 _FULL_NAME = re.compile(r"[A-Z][^\W\d]+ [A-Z][^\W\d]+")
 
@@ -76,30 +77,33 @@ def _from_facts(graph: KnowledgeGraph, is_open: bool) -> Iterator[Example]:
     for turn, relation in product(range(_TURNS), relations[:_RELATIONS]):
         own = sample.steps == (step := 2 * relation + (turn + relation) % 2)
         if own.any():
-            topic, others = int(chance.choice(sample.nodes[own])), np.unique(sample.neighbours[own])
-            if example := _example(graph, topic, step, None if is_open else others, chance):
+            # A higher number is better connected, and so better known. It would have too many answers to list, though.
+            topic = int(max(chance.choices(sample.nodes[own], k=1 if is_open else 6)))
+            if example := _example(graph, topic, step, np.unique(sample.neighbours[own]), is_open, chance):
                 yield example
 
 
 def _example(
-    graph: KnowledgeGraph, topic: int, step: int, others: NDArray[Any] | None, chance: random.Random
+    graph: KnowledgeGraph, topic: int, step: int, others: NDArray[Any], is_open: bool, chance: random.Random
 ) -> Example | None:
-    """The wrong choices come from `others`, the nodes at the end of any such step. Without them it is open."""
+    """`others` are the nodes at the end of any such step."""
     name, relation, ends = graph.names[topic], graph.walker.relations[step // 2], graph.walker.neighbours(topic, step)
     # Nobody starts a question from a cell's value, nor types a code or a name with brackets.
     is_typed = _TYPED_NAME.fullmatch(name) and [it for it in graph.nodes(name) if not graph.values.types[it]] == [topic]
-    if not is_typed or (others is None and len(ends) > _MOST_ANSWERS):
+    if not is_typed or (is_open and len(ends) > _MOST_ANSWERS):
         return None
     key, choices = [graph.names[it] for it in ends.tolist()], list[str]()
-    if others is not None:
+    if not is_open:
         # What the topic has by another relation is the hardest to tell from the answer.
         near = np.intersect1d(others, graph.walker.neighbours(topic))[:_CHOICES].tolist()
         wrong = (graph.names[it] for it in [*near, *chance.choices(others.tolist(), k=_CHOICES * 3)])
         choices = [key[0], *dict.fromkeys(it for it in wrong if it not in {name, *key})][:_CHOICES]
         key, choices = key[:1], chance.sample(choices, len(choices))
-    kind = next(iter(graph.kinds.stated_names(int(ends[0]))), "")
+    kinds = (it for it in graph.kinds.of(int(ends[0])) if graph.kinds.is_stated(it))
+    kind = next((graph.kinds.names[it] for it in kinds if graph.kinds.holds(others, it).mean() > _TYPICAL), "")
     is_person = bool(_FULL_NAME.fullmatch(key[0])) and not all(map(is_ordinary, key[0].lower().split()))
     which = f"Which {kind}" if kind else "Who" if is_person else "Which of these" if choices else "What"
+    which = "When" if graph.values.types[ends[0]] == ValueType.DATE else which
     text = _worded(relation, name, step % 2 == 0, which)
     return Example(Question("", text, tuple(choices)), tuple(key), relation) if text and len(choices) != 1 else None
 
@@ -116,10 +120,12 @@ def _worded(relation: str, topic: str, is_head: bool, which: str) -> str | None:
         if asks_subject:
             return (
                 f"{which} has the {said.words} {topic}?"
-                if which.startswith("Which") and said.words not in topic
+                if what.startswith("Which") and said.words not in topic
                 else None
             )
-        return f"{'What' if said.words in what else what} is the {said.words} of {topic}?"
+        return f"{'What' if said.words in what or what == 'When' else what} is the {said.words} of {topic}?"
+    if which == "When":
+        return f"When was {topic} {first}?" if said.form == "copula" and len(rest) == 1 else None
     if said.form == "copula":
         return f"{which} is {said.words} {topic}?" if asks_subject else f"{what} is {topic} {said.words}?"
     if asks_subject:

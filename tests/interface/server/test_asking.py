@@ -57,7 +57,8 @@ def test_a_files_figure_leaves_out_the_questions_that_were_trained_on(trained, w
         ("located in", True, "What", "What is X located in?"),
         ("support rep", True, "Who", "Who is the support rep of X?"),
         ("genre", False, "Which track", "Which track has the genre X?"),
-        ("genre", False, "What", None),
+        ("genre", False, "Which of these", None),
+        ("hired on", True, "When", "When was X hired?"),
     ],
 )
 def test_an_example_is_worded_plainly_or_not_at_all(relation, is_head, which, text):
