@@ -101,7 +101,8 @@ def _example(
         key, choices = key[:1], chance.sample(choices, len(choices))
     kinds = (it for it in graph.kinds.of(int(ends[0])) if graph.kinds.is_stated(it))
     kind = next((graph.kinds.names[it] for it in kinds if graph.kinds.holds(others, it).mean() > _TYPICAL), "")
-    is_person = bool(_FULL_NAME.fullmatch(key[0])) and not all(map(is_ordinary, key[0].lower().split()))
+    alike = [graph.names[it] for it in chance.choices(others.tolist(), k=12)]
+    is_person = all(map(_FULL_NAME.fullmatch, alike)) and not all(map(is_ordinary, " ".join(alike).lower().split()))
     which = f"Which {kind}" if kind else "Who" if is_person else "Which of these" if choices else "What"
     which = "When" if graph.values.types[ends[0]] == ValueType.DATE else which
     text = _worded(relation, name, step % 2 == 0, which)

@@ -41,21 +41,15 @@ def make_page(served: ServedModel, queue: ModelQueue) -> gr.Blocks:
     blocks = gr.Blocks(title="tellapart", analytics_enabled=False, delete_cache=(_UPLOADS_KEPT, _UPLOADS_KEPT))
     with blocks:
         router = _html(fragment("header.html", served=served, graph=served.graph.manifest), "header", "router.js")
-        with gr.Tabs():
-            with _tab("Ask", "ask"):
+        with gr.Tabs(overflow_behavior="wrap"):
+            with gr.Tab("Ask", id="ask"):
                 _ask_tab(served, queue, router)
-            with _tab("Explore", "explore"):
+            with gr.Tab("Explore", id="explore"):
                 _explore_tab(served, queue, router)
-            with _tab("A file of questions", "file"):
+            with gr.Tab("A file of questions", id="file"):
                 _file_tab(served, queue)
         blocks.load(js="() => tellapart.follow()")
     return blocks.queue(max_size=limits.QUESTIONS_WAITING, default_concurrency_limit=8, api_open=False)
-
-
-def _tab(label: str, name: str) -> gr.Tab:
-    tab = gr.Tab(label, id=name, render_children=True)
-    tab.select(js=f"() => tellapart.enter('{name}')")
-    return tab
 
 
 def _ask_tab(served: ServedModel, queue: ModelQueue, router: gr.HTML) -> None:

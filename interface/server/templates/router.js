@@ -8,15 +8,23 @@ const tabOf = (hash) => {
 const last = { ask: "", explore: "#explore", file: "#file" }; // What each tab shows.
 
 function fill(id, text) {
+  if (!field(id)) return void setTimeout(fill, 50, id, text); // Gradio builds a tab when it is first opened.
   if (field(id).value === text) return;
   field(id).value = text;
   field(id).dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+function openTab() {
+  const button = document.querySelector(`[role=tab][data-tab-id=${tabOf(location.hash)}]`);
+  if (button?.ariaSelected === "true") return;
+  button?.click();
+  setTimeout(openTab, 100); // While the page loads, the tabs may not be ready.
+}
+
 function follow(again = false) {
   const { hash } = location, tab = tabOf(hash), address = asked(hash), isNew = again || hash !== last[tab];
   last[tab] = hash;
-  document.querySelector(`[role=tab][data-tab-id=${tab}]:not([aria-selected=true])`)?.click();
+  openTab();
   if (!isNew || tab === "file") return;
   if (tab === "explore") fill("name", address.get("search") ?? "");
   if (address.has("question")) {
@@ -37,7 +45,6 @@ function goTo(address) {
 
 window.tellapart = {
   follow,
-  enter: (tab) => void (tab !== tabOf(location.hash) && history.pushState(null, "", last[tab] || "#")),
   ask: () => goTo({ question: field("question").value, ...(field("choices").value && { choices: field("choices").value }) }),
   search: () => goTo(field("name").value.trim() ? { search: field("name").value } : { explore: "" }),
 };
@@ -48,6 +55,10 @@ addEventListener("click", (event) => {
   event.preventDefault();
   go(link.hash);
 });
+addEventListener("click", (event) => {
+  const tab = event.target.closest?.("[role=tab]")?.dataset.tabId;
+  if (tab && tab !== tabOf(location.hash)) history.pushState(null, "", last[tab] || "#");
+}, true);
 addEventListener("submit", (event) => {
   event.preventDefault();
   goTo(new FormData(event.target));

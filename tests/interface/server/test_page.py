@@ -23,6 +23,7 @@ WIDE = [
     "ШЖЩЮШЖЩЮШЖЩЮ",
     *(f"Her Worship the Lord Mayor of the {it} Ward of the Old Town" for it in ("North", "South")),
 ]
+MAYORS = [("Wexford", "has_mayor", name) for name in WIDE]
 PHONE = {"viewport": {"width": 375, "height": 600}, "color_scheme": "dark"}
 
 expect.set_options(timeout=30_000)
@@ -33,7 +34,7 @@ def served(learnt, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     rows = [(*fact, "atlas") for fact in FACTS] + [("Zorbury", "has_mayor", ODD, ODD), ("Zorbury", ODD, "Galdor", "")]
     rows += [(f"Boat {number}", "moors at", "Port Ulm", "atlas") for number in range(1, 451)]
-    rows += [("Wexford", "has_mayor", name, "atlas") for name in WIDE]
+    rows += [(*fact, "atlas") for fact in MAYORS]
     rows += [("Amazon Web Services Europe (Frankfurt) 1", "hosts", "Port Ulm", "atlas")]
     with (folder / "facts.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("head", "relation", "tail", "source"), *rows])
@@ -73,7 +74,11 @@ def page(visit):
 
 @pytest.fixture(scope="module")
 def phone(visit):
-    return visit(**PHONE)
+    """It comes by a link to a node."""
+    phone = visit("#node=Pravia", **PHONE)
+    expect(phone.locator("#node h2:visible")).to_contain_text("Pravia")
+    tab(phone, "Ask")
+    return phone
 
 
 @pytest.fixture(autouse=True)
@@ -127,13 +132,13 @@ def assert_examples_are_right(page, served, facts):
             pair for head, relation, tail in facts if relation == example.about for pair in ((head, tail), (tail, head))
         ]
         key = {other for named, other in ends if re.search(rf"\b{named}\b", text)}
-        assert page.inner_text("#answer h2") in key and "something" not in text.lower()
+        assert page.inner_text("#answer h2").partition(" and ")[0] in key and "something" not in text.lower()
         expect(page.locator("#answer .verdict")).to_have_class("verdict")
 
 
 def test_the_examples_of_an_open_model_get_their_keys(page, served):
     assert [bool(it.question.choices) for it in served.examples] == [False, False, False, True]
-    assert_examples_are_right(page, served, FACTS)
+    assert_examples_are_right(page, served, [*FACTS, *MAYORS])
 
 
 @pytest.mark.parametrize("name", ["dcrn", "cpace"])
@@ -331,6 +336,8 @@ def test_questions_and_nodes_have_addresses_that_back_and_links_follow(page, vis
     expect(page.locator("#answer h2")).to_have_text("Ben Quill")
     shared = visit("#" + page.url.partition("#")[2])
     expect(shared.locator("#answer h2")).to_have_text("Ben Quill")
+    shared.locator("#answer mark").click()  # Its Explore tab has never been open.
+    expect(shared.locator("#node h2")).to_contain_text("Lothin")
     shared.close()
     for part, name in (("answer", "Ada Sarn"), ("node", "Pravia"), ("node", "Ada Sarn"), ("answer", "Ada Sarn")):
         page.go_back()
