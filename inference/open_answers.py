@@ -30,7 +30,7 @@ _ROUGH = 2.0  # A likeness that costs more is the likeliest cause of a doubt.
 def open_answer(reader: QuestionReader, question: str, least: float, most: int, with_facts: bool = True) -> Keys:
     """At most `most` answers, if the best reading has a probability of `least` or more."""
     question, _, meant = question.partition(_MEANT)
-    if len(question.split()) > _MOST_WORDS:
+    if len(re.findall(r"\w+", question[: 40 * _MOST_WORDS])) > _MOST_WORDS or len(question) > 40 * _MOST_WORDS:
         return _declined("not_understood", f"The question has over {_MOST_WORDS} words. Ask one thing at a time.")
     understood = reader.read(question)
     whole = [it for it in understood.readings if not it.left]
@@ -39,13 +39,17 @@ def open_answer(reader: QuestionReader, question: str, least: float, most: int, 
             return _not_understood([meant.strip()])
         return _answered(reader, understood.sentence, chosen[0], most, with_facts)
     best = understood.readings[0] if understood.readings else None
-    if best and not best.left and best.probability >= least:
-        return _answered(reader, understood.sentence, best, most, with_facts)
     rivals = [it for it in whole if it.probability >= _RIVAL]
-    if best in rivals and len(rivals) > 1:
-        texts = [in_words(reader.graph, it.query) for it in rivals]
-        suggestions = [{"text": it, "question": question.rstrip() + _MEANT + it} for it in dict.fromkeys(texts)]
-        return _declined("ambiguous", "The question can be read in several ways.", suggestions=suggestions)
+    if best and not best.left and best.probability >= least:
+        # Where a name was only taken literally, a longer way to it may be what was meant.
+        is_literal = ("name out of place", 1) in best.features
+        rivals = [best, *(it for it in whole if is_literal and it.probability and reader.outcome(it).holds)]
+        if len(rivals) == 1 or best.query.operation == "list":
+            keys = _answered(reader, understood.sentence, best, most, with_facts)
+            return keys | {"suggestions": _suggested(reader, question, rivals[1:])}
+    if len(rivals) > 1 and best is rivals[0]:
+        note = "The question can be read in several ways."
+        return _declined("ambiguous", note, suggestions=_suggested(reader, question, rivals))
     return _unread(reader, understood, best)
 
 
@@ -62,16 +66,21 @@ def described_paths(paths: Sequence[Steps], walker: Walker) -> list[list[Keys]]:
     return [[{"relation": walker.relations[step // 2], "inverse": bool(step % 2)} for step in own] for own in paths]
 
 
+def _suggested(reader: QuestionReader, question: str, readings: Sequence[Reading]) -> list[Keys]:
+    texts = dict.fromkeys(in_words(reader.graph, it.query) for it in readings[:_MOST_SUGGESTIONS])
+    return [{"text": it, "question": question.rstrip() + _MEANT + it} for it in texts]
+
+
 def _answered(reader: QuestionReader, sentence: Sentence, best: Reading, most: int, with_facts: bool) -> Keys:
     graph, query, outcome = reader.graph, best.query, reader.outcome(best)
     leaves = proving.paths(query)
-    keys = {"reading": in_words(graph, query), "sparql": sparql(graph, query)}
-    keys |= {"topics": [graph.names[it.nodes[0]] for it in leaves]}  # type: ignore[dict-item]
+    topics = [graph.names[it.nodes[0]] for it in leaves]
+    keys: Keys = {"reading": in_words(graph, query), "sparql": sparql(graph, query), "topics": topics}
     notes = [f'"{sentence.typed(*it[:2])}" was taken to mean "{it.guess}".' for it in best.senses if it.guess]
     notes += [
         f'The graph names no kind "{sentence.typed(*it[:2])}", so that word was not checked.'
         for it in best.senses
-        if it.role == "guessed"
+        if it.role == "guessed" and not sentence.has(it.start, "ask")
     ]
     if outcome.is_empty and query.operation not in ("count", "whether"):
         return _declined("no_path", " ".join(["The graph has no such fact.", *notes])) | keys
@@ -153,5 +162,5 @@ def _not_understood(words: Sequence[str]) -> Keys:
 
 
 def _declined(reason: str, note: str, **keys: Any) -> Keys:
-    nothing = {"answer": None, "answers": [], "cut": False, "topics": [], "paths": []}
+    nothing: Keys = {"answer": None, "answers": [], "cut": False, "topics": [], "paths": []}
     return nothing | {"declined": reason, "note": note, **keys}

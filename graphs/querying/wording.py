@@ -286,7 +286,8 @@ class _Writer:
         """Also whether the node that takes the step is its subject."""
         walker, values, relation = self._graph.walker, self._graph.values, step // 2
         has_values = values.type(relation) > ValueType.TEXT or values.types[walker.of_step(2 * relation)[1][:9]].all()
-        predicate = _said_by(name := walker.relations[relation], bool(has_values))
+        is_a_kind = (name := walker.relations[relation]) in self._graph.kinds.labels  # A key, such as "vet".
+        predicate = _said_by(name, bool(has_values) or is_a_kind)
         if any(it[:3] == name[:3] and it != name and _said_by(it, False) == predicate for it in walker.relations):
             predicate = Predicate("noun", f'"{name}"')  # "Born in city" and "born in state" must not read the same.
         return predicate, bool(step % 2) == predicate.inverse

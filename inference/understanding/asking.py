@@ -45,7 +45,7 @@ def roots(sentence: Sentence, draft: Draft, ask: Ask) -> Iterator[tuple[int, tup
     if ask.is_whether:
         yield next((it.part for it in draft.mentions if it.sense.type == "name"), draft.mentions[0].part), ()
         return
-    named = {it.part for it in draft.mentions if it.sense.nodes}
+    named = {it.part for it in draft.mentions if it.sense.nodes or any(own.low == own.high for own in it.sense.ranges)}
     for part, feature in _askable(sentence, draft, ask).items():
         if part not in named:
             yield part, ((feature, 1),) * bool(feature)
@@ -58,9 +58,13 @@ def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
     if has_ask_word and any(sentence.has(at, "do", "have") for at in between):  # "What does the owner audit?"
         phrase = []
     nouns, is_adjacent = list(filter(_is_noun, phrase)), not any(sentence.has(at, "be") for at in between)
-    if phrase and not nouns and phrase[-1].sense.type == "value" and ask.at >= 0:
-        if is_adjacent or sentence.word(ask.at) == "who":  # "How many Fords" asks for what has that value.
-            return {draft.parents[phrase[-1].part] if phrase[-1].part else 1: ""}
+    is_value = (
+        phrase and not nouns and phrase[-1].sense.type == "value" and (ask.at >= 0 or phrase[-1].sense.role != "sure")
+    )
+    if is_value and (
+        is_adjacent or sentence.word(ask.at) == "who" or phrase[-1].sense.role == "flag"
+    ):  # "How many Fords" asks for what has that value.
+        return {draft.parents[phrase[-1].part] if phrase[-1].part else 1: ""}
     # "Which rivers" and "how many rivers" ask for rivers and nothing else.
     is_fixed = bool(nouns) and is_adjacent and has_ask_word
     found = {it.part: "asked later" for it in later if _is_noun(it) and not is_fixed}
@@ -95,7 +99,7 @@ def _first_phrase(sentence: Sentence, mentions: list[Mention]) -> list[Mention]:
 
 
 def _is_noun(mention: Mention) -> bool:
-    return mention.sense.type in ("kind", "noun", "field") and mention.sense.role not in ("greatest", "least")
+    return mention.sense.type in ("kind", "noun", "field") and mention.sense.role not in ("greatest", "least", "except")
 
 
 def _ends_in_of(sentence: Sentence, end: int) -> bool:

@@ -14,6 +14,8 @@ from tellapart.inference.understanding.operators import Operators
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.tree import Tree
 
+_NOT_ZERO = (Range(-inf, 0, True, False), Range(0, inf, False))  # Who has 0 goals has no goals.
+
 
 class Built(NamedTuple):
     """`features` are in addition to the draft's, and `left` are the words that the query does not account for."""
@@ -48,7 +50,13 @@ def _top(tree: Tree, operators: Operators) -> int:
         return tree.root
     (holder,) = tree.children[tree.root]
     is_grouped = any(operators.owner(it) == tree.root for it in operators.added_up)
-    return tree.root if is_grouped or holder in operators.denied else holder
+    step = tree.sorts.turned(tree.steps[holder])
+    is_shared = (
+        any(tree.steps[it] == step for it in tree.children[holder])
+        or tree.senses[tree.root][-1:]
+        and tree.senses[tree.root][-1].excluded
+    )
+    return tree.root if is_grouped or is_shared or holder in operators.denied else holder
 
 
 def _ranked_parts(tree: Tree, operators: Operators, top: int) -> Iterator[tuple[int, tuple[Feature, ...]]]:
@@ -61,6 +69,14 @@ def _ranked_parts(tree: Tree, operators: Operators, top: int) -> Iterator[tuple[
     yield own, ()
     if own != top and ranked.how == "value" and operators.operation == "list":
         yield top, (("over all", 1),)
+
+
+def _is_best(extreme: Extreme, rivals: Things) -> tuple[Condition]:
+    """For a named node, which would always be the best among itself."""
+    if extreme.measure.how != "value" or len(extreme.measure.path) != 1 or extreme.keep != 1:
+        raise _Senseless
+    values = Query(rivals, "list", extreme.measure.path[0].step)
+    return (Condition(extreme.measure, (Range(low=values) if extreme.greatest else Range(high=values),)),)
 
 
 class _Builder:
@@ -80,17 +96,31 @@ class _Builder:
         nodes = tuple(dict.fromkeys(node for it in tree.senses[part] for node in it.nodes))
         is_bounded = any(all(not it.denied and it.measure.how != "count" for it in group) for group in conditions)
         is_bounded |= part != tree.root or bool(extreme and extreme.measure.path and extreme.measure.how != "count")
-        kind = None if nodes else self._kind(part, is_bounded)
+        is_tested = part == tree.root and self._operators.operation == "whether"
+        kind = self._kind(part, is_bounded) if not nodes else self._said_kind(part) if is_tested else None
+        if nodes and extreme:
+            conditions, extreme = (
+                [*conditions, _is_best(extreme, Things(self._kind(part, True), (), (), tuple(conditions)))],
+                None,
+            )
+        if is_tested and nodes and not conditions and kind is None:
+            raise _Senseless
         if not (nodes or is_bounded or kind is not None):  # Every node of the graph would be a candidate.
             if not tree.children[part] or not self._operators.denied.isdisjoint(tree.children[part]):
                 raise _Senseless
             conditions.append((Condition(Measure((Hop(tree.steps[tree.children[part][0]], Things()),))),))
-        return Things(kind, nodes, self._topics_shared(part), tuple(conditions), extreme)
+        excluded = (*self._topics_shared(part), *(node for it in tree.senses[part] for node in it.excluded))
+        return Things(kind, nodes, excluded, tuple(conditions), extreme)
 
     def _conditions(self, part: int, children: list[int]) -> list[tuple[Condition, ...]]:
         groups: dict[int, list[Condition]] = defaultdict(list)
         for child in children:
-            groups[self._operators.alternatives.get(child, child)].append(self._condition(part, child))
+            condition = self._condition(part, child)
+            own = groups[self._operators.alternatives.get(child, child)]
+            own.append(condition)
+            if self._tree.sorts.is_half_stated(self._tree.steps[child]):
+                (hop,) = condition.measure.path
+                own.append(Condition(Measure((hop._replace(step=hop.step ^ 1),))))
         if ranges := self._ranges(part):
             groups[part].append(Condition(Measure(), ranges))
         conditions: list[tuple[Condition, ...]] = []
@@ -104,12 +134,19 @@ class _Builder:
         for counted, ranges in self._operators.counted.items():
             if self._operators.owner(counted) == part and child in tree.above(counted):
                 return Condition(Measure(self._path(tree.between(part, counted)), "count"), ranges)
-        if (ranges := self._ranges(child)) and not tree.children[child] and child != self._ranked:
+        is_amount = tree.is_numeric(child) and not tree.is_timely(child) and not tree.is_given(child)
+        if (
+            (ranges := self._ranges(child) or _NOT_ZERO * is_amount)
+            and not tree.children[child]
+            and child != self._ranked
+        ):
             return Condition(Measure((Hop(tree.steps[child], Things()),)), ranges, is_denied)
         return Condition(Measure((Hop(tree.steps[child], self.things(child)),)), (), is_denied)
 
     def _path(self, parts: list[int]) -> Path:
         if not self._operators.denied.isdisjoint(parts) or any(it in self._operators.alternatives for it in parts):
+            raise _Senseless
+        if any(self._tree.sorts.is_half_stated(self._tree.steps[it]) for it in parts):
             raise _Senseless
         return tuple(
             Hop(self._tree.steps[it], self.things(it, below))
@@ -142,8 +179,12 @@ class _Builder:
     def _kind(self, part: int, is_bounded: bool) -> int | None:
         """An inferred kind only where nothing else says which nodes are meant."""
         own, sorts = self._tree.draft.sorts[part], self._tree.sorts
-        said = [it.kind for it in self._tree.senses[part] if it.kind is not None]
-        return said[-1] if said else None if is_bounded and own & sorts.inferred else sorts.kind.get(own)
+        if (said := self._said_kind(part)) is not None:
+            return said
+        return None if is_bounded and own & sorts.inferred else sorts.kind.get(own)
+
+    def _said_kind(self, part: int) -> int | None:
+        return next((it.kind for it in self._tree.senses[part][::-1] if it.kind is not None), None)
 
     def _topics_shared(self, part: int) -> tuple[int, ...]:
         """What shares something with a node is not that node itself."""

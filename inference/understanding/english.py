@@ -47,7 +47,7 @@ def _roles() -> dict[str, set[str]]:
             tags = ("VBZ", "VBD", "VBN", "VBG") if role == "joins" else ()
             for form in (phrase, *(f"{inflect(first, tag)} {rest}".strip() for tag in tags)):
                 roles[form].add(role)
-            if role == "light" and len(phrase) > 3:
+            if role in ("light", "general") and len(phrase) > 3:
                 roles[plural(phrase)].add(role)
     return dict(roles)
 
@@ -63,7 +63,7 @@ def is_small(word: str) -> bool:
 @cache
 def scales() -> dict[str, Scale]:
     """By phrase, such as "oldest", "least expensive", "older", "how old" or "when"."""
-    found = {}
+    found: dict[str, Scale] = {}
     for adjective, listed in _lines_of("scale ").items():
         nouns = tuple((it.lstrip("-"), -1 if it[0] == "-" else 1) for it in listed)
         turned = tuple((noun, -sign) for noun, sign in nouns)
@@ -103,7 +103,7 @@ class Sentence:
             for start in ends
             for end in ends[start + 1 : start + 1 + _LONGEST_PHRASE]
         }
-        self.gap = cache(self._gap)
+        self.gap, self.cue = cache(self._gap), cache(self._cue)
 
     def has(self, at: int, *roles: str) -> bool:
         return 0 <= at < len(self.words) and not roles_of(self.words[at]).isdisjoint(roles)
@@ -122,6 +122,11 @@ class Sentence:
     def opens(self, at: int) -> bool:
         """Whether a sentence starts here."""
         return at == 0 or self.words[at - 1] in ".?!:"
+
+    def _cue(self, start: int, end: int) -> tuple[str, bool]:
+        """The last small word that is no article, and whether the words tie two things, as "linked to" does."""
+        is_tied = any(self.has(at, "joins") and self.word(at + 1) in ("to", "with") for at in range(start, end))
+        return next((it for it in self.words[start:end][::-1] if is_small(it) and it not in ("the", "a")), ""), is_tied
 
     def _gap(self, start: int, end: int) -> str:
         roles = {role for word in self.words[start:end] for role in roles_of(word)}

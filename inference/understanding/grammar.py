@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tellapart.graphs.querying.predicates import forms_of, inflect, is_a
 from tellapart.inference.understanding.english import Sentence, is_small
 
+_CIRCUMSTANCES = ("in", "on", "at", "during", "from", "within")
 _BEFORE_A_NOUN = ("link", "have", "not", "most", "fewest", "request", "distinct")
 
 
@@ -35,11 +36,21 @@ def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
     is_asked = sentence.word(before) == "which" and (sentence.opens(before) or sentence.has(before - 1, "link"))
     is_determined = sentence.has(before, "article", "whose", "of") and sentence.word(before) not in ("also", "ever")
     is_determined = is_determined or is_asked or sentence.word(before) == "many" or sentence.has(end, "of")
-    if is_noun and not is_inflected and is_determined:
+    if (is_noun or (is_verb and not is_small(word))) and not is_inflected and is_determined:
         return MayBe(True, sentence.word(before) == "both" and is_verb, True)
     earlier = sentence.word(before)
     is_likely = not start or sentence.has(before, *_BEFORE_A_NOUN) or earlier.isdigit() or is_a(earlier, "ADJ")
     return MayBe(is_noun, is_verb or not is_noun, is_noun and (is_likely or earlier in ("which", "more")))
+
+
+def is_kind_noun(sentence: Sentence, at: int) -> bool:
+    """Whether a noun may name a kind. One that describes another ("deputy mayor") or adds "in winter" does not."""
+    word, after = sentence.words[at], sentence.word(at + 1)
+    is_common = after.isalpha() and sentence.tokens[at + 1].text.islower() and not is_small(after)
+    describes = is_common and can_be(after, "NOUN") and not after.endswith(("ed", "ing"))
+    # After "which team" may come a verb that is also a noun.
+    describes = describes and not (can_be(after, "VERB") and sentence.has(at - 1, "ask"))
+    return can_be(word, "NOUN") and (word.endswith("s") or not (describes or sentence.word(at - 1) in _CIRCUMSTANCES))
 
 
 def is_turned(sentence: Sentence, start: int, end: int, form: str) -> bool:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tellapart.graphs.querying.predicates import forms_of, is_a
 from tellapart.graphs.querying.query import Condition, Hop, Measure, Query, Things
 from tellapart.graphs.walking import Steps
-from tellapart.inference.understanding.english import Sentence, is_small, roles_of
+from tellapart.inference.understanding.english import Sentence, is_small, roles_of, scales
+from tellapart.inference.understanding.grammar import is_kind_noun
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts
 
 _CLEAR = 0.6  # A word with a likeness that costs less means just that.
-_HARMLESS = frozenset(("light", "joins", "naming", "person", "request", "same", "distinct"))
-_CIRCUMSTANCES = frozenset(("in", "on", "at", "during", "from", "within"))
+_HARMLESS = frozenset(("light", "joins", "naming", "person", "request", "same", "distinct", "all"))
 
 
 class Hint(NamedTuple):
@@ -57,13 +56,20 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         if start <= at < end or is_small(word) or at in idle:
             continue
         own = [it for it in fitting if it.start <= at < it.end]
+        if len(hint.steps) == 1 and any(it.type == "verb" and it.start == at and not it.likeness for it in clear):
+            own = [it for it in own if it.type == "verb"]
         is_asked = sentence.word(at - 1) in ("which", "what") and not sentence.has(at + 1, "of")
         if own and not (is_asked and all(it.type != "verb" and not _names(it) & ends[-1] for it in own)):
             continue
-        is_known = any(it.start <= at < it.end for it in clear) or roles_of(word) or not word.isalpha()
+        is_known = (
+            any(it.start <= at < it.end for it in clear)
+            or roles_of(word) - {"general"}
+            or word in scales()
+            or not word.isalpha()
+        )
         if is_known or (sentence.tokens[at].text[0].isupper() and not sentence.opens(at)):
             return None
-        if not unsaid and not _may_be_a_kind(sentence, at, sorts):
+        if not unsaid and not (sorts.unnamed and is_kind_noun(sentence, at)):
             return None
     return len(unsaid)
 
@@ -80,13 +86,3 @@ def _is_on(sense: Sense, hint: Hint, ends: Sequence[int], follows_topic: bool, s
 
 def _names(sense: Sense) -> int:
     return 0 if sense.names_end else sense.sorts
-
-
-def _may_be_a_kind(sentence: Sentence, at: int, sorts: Sorts) -> bool:
-    """A noun that neither describes another one nor adds a circumstance, as "in winter" does."""
-    is_noun = any(is_a(it, "NOUN") for it in forms_of(sentence.words[at]))
-    after = sentence.word(at + 1)
-    describes = is_a(after.removesuffix("s"), "NOUN") and not is_small(after) and not sentence.words[at].endswith("s")
-    describes = describes and sentence.tokens[at + 1].text.islower()
-    is_circumstance = sentence.word(at - 1) in _CIRCUMSTANCES and not sentence.words[at].endswith("s")
-    return bool(sorts.unnamed) and is_noun and not describes and not is_circumstance

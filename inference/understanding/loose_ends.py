@@ -1,9 +1,11 @@
 """What counts against a whole tree: parts that say nothing, and steps that no word could have meant."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tellapart.inference.understanding.asking import Ask
 from tellapart.inference.understanding.costs import Feature
+from tellapart.inference.understanding.drafts import Mention
 from tellapart.inference.understanding.operators import Operators
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.tree import Tree
@@ -35,6 +37,13 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
                 yield "loose kind", not holds_a_value
             elif _is_had(tree, senses[0]):
                 yield "loose value", 1
+    is_where = tree.sentence.word(ask.at) == "where" and any(
+        it.start == ask.at and it.steps for it in tree.senses[tree.root]
+    )
+    if is_where and any(
+        not tree.senses[it] and tree.children[it] and tree.said[tree.children[it][0]] for it in tree.children[tree.root]
+    ):
+        yield "where with a further step", 1  # Where somebody was born is not where their birthplace lies.
     if _is_anybody(tree):
         yield "unsaid who", 0.2 if all(tree.senses[it] for it in tree.children[tree.root]) else 1
     if tree.sentence.word(ask.at) in ("who", "whom") and not tree.draft.sorts[tree.root] & tree.sorts.people:
@@ -55,6 +64,8 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
         is_held = tree.is_given(part) or any(tree.said[it] for it in (part, *tree.children[part]) if it != tree.root)
         for guess in (it for it in senses if it.role == "guessed"):
             is_condition = guess != senses[0] and sentence.gap(max(guess.start - 2, 0), guess.start) == "be"
+            is_condition |= ask.is_whether and guess != senses[0]
+            is_condition |= tree.is_given(part) and sentence.word(guess.end) == "of"
             if not is_held or is_condition:  # "Which of them are ports?" cannot be checked.
                 yield guess
     for asked in tree.senses[tree.root][:1]:  # "The names and ages of" asks for two things.
@@ -70,6 +81,17 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
     for verb in tree.draft.words:  # A vague verb is no longer so where the graph has just that relation.
         if any(tree.sorts.after(one, step) & other for step in verb.steps for one, other in unsaid):
             yield verb
+    for part in (it for it in range(len(tree.parents)) if ask.is_whether):  # "Are A and B ports?" is two questions.
+        given = [it for it in tree.senses[part] if it.nodes]
+        yield from (it for before, it in pairwise(given) if sentence.gap(before.end, it.start) != "or")
+    for at in range(ask.at + 2, len(sentence.words)):  # "Who owns A, and who owns B?"
+        if sentence.has(at, "ask") and sentence.word(at - 1) == "and" and sentence.word(at) == sentence.word(ask.at):
+            yield Sense(at - 1, at + 1, "word", ())
+    if tree.is_numeric(tree.root):  # "The name of" is no number.
+        yield from (
+            it for it in tree.draft.words if sentence.word(it.start) in ("name", "names") and it.role != "request"
+        )
+    yield from (it.sense for it in mentions if _has_several_bearers(tree, it))
     shared = [it.sense for it in mentions if len(it.sense.steps) == 2]
     yield from shared[sum(it.role == "same" for it in tree.draft.words) :]
     word, starts = sentence.word(ask.at), {it.start for it in (*tree.draft.words, *(it.sense for it in mentions))}
@@ -77,6 +99,20 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
         yield Sense(ask.at, ask.at + 1, "word", ())
     if sentence.word(0) in ("should", "shall", "would") and sentence.word(1) in ("i", "we"):
         yield Sense(0, 1, "word", ())
+
+
+def _has_several_bearers(tree: Tree, mention: Mention) -> bool:
+    """A bare "Ada" is one person. "An Ada", "the Adas" and "sailors called Ada" are all of them."""
+    sense, part, _ = mention
+    if sense.type != "value" or part == tree.root or tree.said[part] or (holder := tree.parents[part]) == tree.root:
+        return False
+    is_bare = not (tree.senses[holder] or tree.sentence.has(sense.start - 1, "article", "naming"))
+    is_bare = (
+        is_bare
+        and len(tree.senses[part]) == 1
+        and not (sense.likeness and tree.sentence.word(sense.start).endswith("s"))
+    )
+    return is_bare and tree.sorts.bearers(sense.nodes[0], tree.steps[part] ^ 1) > 1
 
 
 def _is_anybody(tree: Tree) -> bool:
@@ -105,9 +141,11 @@ def _is_had(tree: Tree, sense: Sense) -> bool:
 
 def _is_detour(tree: Tree, name: int) -> bool:
     """Whether a relation was said of a name that lacks it, and a neighbour of the name would stand in."""
-    if tree.sentence.word(tree.senses[name][0].start - 1) == "in" or "in" in tree.sorts.cues[tree.steps[name]]:
+    if tree.sentence.word(tree.senses[name][0].start - 1) == "in":
         return False
-    ends = {part for it in tree.mentions if it.sense.steps for part in (it.gap, it.part)}
+    is_inside = "in" in tree.sorts.cues[tree.steps[name]]  # What flows through a town flows through its country.
+    said = (it for it in tree.mentions if it.sense.steps and not (is_inside and it.sense.type == "verb"))
+    ends = {part for it in said for part in (it.gap, it.part)}
     reached = [name]
     for part in reached:
         unsaid = [it for it in tree.children[part] if not tree.said[it]] + [tree.parents[part]] * (not tree.said[part])

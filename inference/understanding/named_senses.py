@@ -13,49 +13,63 @@ from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.vocabulary import content
 
+_AS_SURE = 0.2
 _TELLING = 5.0  # Words with less information, in Zipf units, may well be a name by chance.
 
 
 def name_senses(graph: KnowledgeGraph, sorts: Sorts, sentence: Sentence, links: Sequence[Link]) -> Senses:
-    """`links` come surest first. A sense whose role is "sure" is hardly anything but a name."""
+    """A sense whose role is "sure" is hardly anything but a name."""
     by_span = defaultdict(list)
     for link in links:
         by_span[sentence.span(link.start, link.start + len(without_possessive(link.span)))].append(link)
     for span, own in by_span.items():
+        doubts = {it: _doubt(sentence, span, it) for it in own if span[1]}
         by_sort: dict[int, list[Link]] = defaultdict(list)
-        for link in own:
-            for sort in sorts.of_node(link.number) if span[1] else ():
-                if not by_sort[sort] or _doubt(sentence, span, link) <= _doubt(sentence, span, by_sort[sort][0]):
-                    by_sort[sort].append(link)
+        for link in sorted(doubts, key=doubts.__getitem__):
+            for sort in sorts.of_node(link.number):
+                by_sort[sort].append(link)
         for sort, (link, *others) in by_sort.items():
-            doubt, type_ = _doubt(sentence, span, link), "value" if sort & sorts.values else "name"
-            is_kind = link.node in graph.kinds.names[:1000] and sorts.is_plain(sort)
-            if type_ == "value" and any(
-                _is_name_of(graph, link.number, it.number)
-                for it in own
-                if it is not link and _doubt(sentence, span, it) <= doubt + 0.2
-            ):
-                continue
-            features = (("doubtful name", doubt), (type_, 1.0), ("kind as a name", float(is_kind)))
-            features += (("further word of a name", min(len(content(link.span)) - 1, 2) * (doubt < 1.3)),)
-            is_sure = doubt < 0.5 and not link.span.islower() and not is_kind
-            is_sure = is_sure and not (sentence.opens(span[0]) and link.span[1:].islower())
-            guess = link.node * (not is_exact(link) and link.match not in ("as written", "lemma"))
-            nodes = tuple(it.number for it in (link, *others))
-            yield Sense(*span, type_, features, sort, role="sure" * is_sure, nodes=nodes, guess=guess)
+            alike = [it.number for it in doubts if doubts[it] <= doubts[link] + _AS_SURE]
+            if not sort & sorts.values:
+                nodes = [link.number, *(it.number for it in others if it.number in alike)]
+            elif any(graph.walker.between(link.number, it) for it in alike):
+                continue  # It is the cell that holds the name of one of these rows.
+            else:  # People type one value in several cases.
+                nodes = [it for it in graph.called(link.node) if sort in sorts.of_node(it)] or [link.number]
+            sense = _sense(
+                graph, sorts, sentence, link, Sense(*span, "name", (), sort, nodes=tuple(nodes)), doubts[link]
+            )
+            yield from (sense, *_excepted(sentence, sense))
 
 
-def _is_name_of(graph: KnowledgeGraph, cell: int, row: int) -> bool:
-    return bool(graph.walker.between(row, cell))
+def _sense(graph: KnowledgeGraph, sorts: Sorts, sentence: Sentence, link: Link, bare: Sense, doubt: float) -> Sense:
+    type_ = "value" if bare.sorts & sorts.values else "name"
+    is_kind = sorts.is_plain(bare.sorts) and link.node in sorts.kind_names
+    further = min(len(content(link.span)) - 1, 2) * (doubt < 1.3)
+    features = (("doubtful name", doubt), (type_, 1), ("kind as a name", is_kind), ("further word of a name", further))
+    is_sure = doubt < 0.5 and not is_kind and not _is_unmarked(sentence, bare.start, link)
+    guess = link.node * (not is_exact(link) and link.match not in ("as written", "lemma"))
+    return bare._replace(type=type_, features=features, role="sure" * is_sure, guess=guess)
+
+
+def _excepted(sentence: Sentence, name: Sense) -> Senses:
+    """As in "cats other than Tom"."""
+    for start in (name.start - 2, name.start - 1):
+        if name.type == "name" and "except" in roles_of(sentence.phrases.get((start, name.start), "")):
+            yield name._replace(start=start, type="kind", role="except", nodes=(), excluded=name.nodes)
+
+
+def _is_unmarked(sentence: Sentence, start: int, link: Link) -> bool:
+    return link.span.islower() or (sentence.opens(start) and link.span[1:].islower())
 
 
 def _doubt(sentence: Sentence, span: tuple[int, int], link: Link) -> float:
-    doubt = (
-        0.0 if is_exact(link) or is_exact(link._replace(node=link.node.partition(" (")[0])) else 3 * (1 - link.score)
-    )
-    is_unmarked = link.span.islower() or (sentence.opens(span[0]) and link.span[1:].islower())
-    if is_unmarked and all(roles_of(it) for it in sentence.words[slice(*span)]):
-        return doubt + 3
-    if is_unmarked and information(link.span) < _TELLING and all(map(is_ordinary, sentence.words[slice(*span)])):
-        return doubt + (0.5 if link.node.islower() or link.span[0] == link.node[0] else 1.0)
+    is_plain_name = is_exact(link) or is_exact(link._replace(node=link.node.partition(" (")[0]))
+    doubt, words = 0.0 if is_plain_name else 3 * (1 - link.score), sentence.words[slice(*span)]
+    if _is_unmarked(sentence, span[0], link):
+        is_verb = doubt and link.match == "lemma" and not link.node.islower() and link.span.endswith(("ed", "ing"))
+        if is_verb or all(map(roles_of, words)):
+            return doubt + 3
+        if information(link.span) < _TELLING and all(map(is_ordinary, words)):
+            return doubt + (0.5 if link.node.islower() or link.span[0] == link.node[0] else 1.0)
     return doubt + 0.1 * (link.span.removesuffix("s") != link.node.removesuffix("s"))

@@ -19,6 +19,8 @@ _SIGNS = (">", ">=", "<", "<=")
 _TURNED = dict(zip(_SIGNS, ("<", "<=", ">", ">="), strict=True))
 _WORDS_BETWEEN = 3  # As in "above the age of 20".
 _FEW_MEASURES = 3
+_SIZES = {"bigger": "big", "larger": "big", "smaller": "big", "higher": "high", "lower": "high"}
+_CURRENCIES = "$€£¥₹"
 
 
 class _Bound(NamedTuple):
@@ -28,6 +30,7 @@ class _Bound(NamedTuple):
     spans: tuple[tuple[int, int], ...] = ()
     scale: Scale | None = None
     of_dates: bool = False
+    hint: Scale | None = None  # For "bigger than", which may also follow the name of any measure.
 
 
 class NumberSenses:
@@ -80,17 +83,20 @@ class NumberSenses:
         self, sentence: Sentence, span: tuple[int, int], readings: Sequence[Reading], bound: _Bound, said: set[int]
     ) -> Senses:
         unit, before = unit_of(sentence.word(span[1])), sentence.text[: sentence.tokens[span[0]].start]
-        is_money = before.endswith(tuple("$€£¥₹")) or bool(unit and unit[0] in ("dollar", "euro"))
+        currency = (
+            before[-1] if before.endswith(tuple(_CURRENCIES)) else {"dollar": "$", "euro": "€"}.get((unit or ("",))[0])
+        )
+        is_money = bool(currency)
         types = {it.type for it in readings}
         for type_, low, high in readings:
             if type_ == ValueType.NUMBER and not (bound.scale or bound.of_dates) and low % 1 == 0:
                 role, ranges = "counted", (_range(bound.sign, low, high),)
                 yield Sense(*span, "word", (("as a count", 1),), role=role, ranges=ranges)
-            is_when = type_ > ValueType.NUMBER or (ValueType.DATE in types and not unit)
+            is_when = type_ > ValueType.NUMBER or ((ValueType.DATE in types or 1500 < low < high < 2200) and not unit)
             more = {it for it in self._schema.numeric if is_when and self._is_timely(it, type_)}
             more |= {it for it in self._schema.numeric if unit and unit[0] == (self._unit(it) or ("",))[0]}
             for relation, features, sign, role in self._relations(bound, said | more, is_money):
-                if self._graph.values.type(relation) != type_:
+                if self._graph.values.type(relation) != type_ or (currency and self._currencies(relation) - {currency}):
                     continue
                 if type_ > ValueType.NUMBER or relation in more:
                     role = "implied"
@@ -105,7 +111,10 @@ class NumberSenses:
                 least, most = self._graph.values.extent(relation)
                 is_outside = high * size < least or low * size > most
                 features += (("out of range", is_outside * (1.0 if len(readings) > 1 and type_ > 2 else 0.2)),)
-                ranges, sort = (_range(sign, low * size, high * size),), self._sorts.of_values[relation]
+                ranges, sort = (
+                    (_range(sign, *(float(f"{it * size:.12g}") for it in (low, high))),),
+                    self._sorts.of_values[relation],
+                )
                 guess = self._graph.walker.relations[relation] * (end > span[1] and not own and not is_money)
                 yield Sense(span[0], end, "number", features, sort, role=role, ranges=ranges, guess=guess)
 
@@ -113,7 +122,7 @@ class NumberSenses:
         self, bound: _Bound, said: set[int], is_money: bool
     ) -> Iterator[tuple[int, tuple[Feature, ...], str, str]]:
         """Those that a number may be a value of, each with its sign, and "implied" if no word need name it."""
-        scale = bound.scale or (scales()["how much"] if is_money else None)
+        scale = bound.scale or bound.hint or (scales()["how much"] if is_money else None)
         hinted = self._schema.measured_by(scale) if scale else {}
         for relation, (cost, sign) in hinted.items():
             yield relation, (("likeness", cost),), _TURNED[bound.sign] if sign < 0 else bound.sign, "implied"
@@ -121,9 +130,12 @@ class NumberSenses:
             yield from ((it, (), bound.sign, "implied") for it in self._schema.dates)
         elif not bound.scale:
             keys = {it for it in self._schema.numeric if self._is_key(it) and bound.sign == "="}
-            few = self._schema.numeric if len(self._schema.numeric) <= _FEW_MEASURES else ()
-            others = sorted({*said, *keys, *few} - {*hinted})
+            few = self._schema.numeric if len(self._schema.numeric) <= _FEW_MEASURES and not bound.hint else ()
+            others = sorted({*keys, *few} - {*hinted} | said)
             yield from ((it, (), bound.sign, "key" * (it in keys)) for it in others)
+
+    def _currencies(self, relation: int) -> set[str]:
+        return {*self._graph.names[int(self._graph.schema.tails(relation)[0])]} & {*_CURRENCIES}
 
     def _is_timely(self, relation: int, type_: ValueType) -> bool:
         return relation in self._schema.dates or self._graph.values.type(relation) == type_ == ValueType.TIME
@@ -154,10 +166,11 @@ def _quantities(sentence: Sentence) -> Iterator[tuple[tuple[int, int], Sequence[
         joint = (sentence.word(start - 1), sentence.word(end))
         if found and found[0][0][0] == end + 1 and joint in (("between", "and"), ("from", "to")):
             (_, end), others = found.pop(0)
-            pairs = [(one, other) for one in readings for other in others if one.type == other.type]
-            # A span of numbers takes in its end.
-            spans = [Reading(it.type, it.low, other.high + 1e-9 * (other.low == other.high)) for it, other in pairs]
-            yield (start - 1, end), spans, _Bound()
+            pairs = [sorted((one, other)) for one in readings for other in others if one.type == other.type]
+            # A span of numbers takes in its end, and one of dates the whole of its last day.
+            for is_closed in (True, False):
+                spans = [Reading(it.type, it.low, to.high) for it, to in pairs if (to.low == to.high) == is_closed]
+                yield from [((start - 1, end), spans, _Bound(".." if is_closed else "="))] * bool(spans)
         else:
             yield (start, end), readings, _bound(sentence, start, end)
 
@@ -182,7 +195,8 @@ def _comparison(sentence: Sentence, end: int) -> _Bound | None:
     for start in range(max(end - 4, 0), end):
         for role in roles_of(sentence.phrases[start, end]):
             if role.removeprefix("date ") in _SIGNS:
-                return _Bound(role.removeprefix("date "), ((start, end),), of_dates=role.startswith("date "))
+                hint = scales().get(_SIZES.get(sentence.words[start], ""))
+                return _Bound(role.removeprefix("date "), ((start, end),), None, role.startswith("date "), hint)
     for stop in range(end - 1, max(end - 2 - _WORDS_BETWEEN, 0), -1) if sentence.word(end - 1) == "than" else ():
         for start in (stop - 2, stop - 1):
             phrase, spans = sentence.phrases.get((start, stop), ""), ((start, stop), (end - 1, end))
@@ -197,6 +211,7 @@ def _range(sign: str, low: float | Query, high: float | Query) -> Range:
     """`low` and `high` are one value, or a span that leaves `high` out."""
     is_span = low != high
     return {
+        "..": Range(low, high),
         "=": Range(low, high, True, not is_span),
         ">": Range(high, inf, is_span),
         ">=": Range(low, inf),

@@ -77,6 +77,8 @@ class Operators:
                 return () if self._either(word) else None
             case "each":
                 return () if self._only_lists(target) else None
+            case "all":
+                return () if self._is_idle_all(word) else None
             case "same":
                 return () if self._shares(word) else None
             case "sort":
@@ -164,10 +166,11 @@ class Operators:
         if not tree.is_numeric(tree.root) or tree.is_timely(tree.root) or "distinct" in self._roles:
             self.operation = "count"
             return word.role == "count"
-        if self.operation == "list" and "total" in self._sentence.words[word.start : word.end]:
+        is_named = any(it.type == "name" for part in tree.children[tree.root] for it in tree.senses[part])
+        if word.role == "count" and not (is_named or self.ranked or self._roles & (_ADDING | _SUPERLATIVES)):
             self.operation = "sum"
-        elif not (self.ranked or self._roles & (_ADDING | _SUPERLATIVES) or any(map(tree.is_given, [*tree.senses]))):
-            self.features.append(("loose value", 3))
+            is_total = "total" in self._sentence.words or any(map(tree.is_given, [*tree.senses]))
+            self.features.append(("loose value", 3 * (not is_total)))  # "How many grades are there?"
         return True
 
     def _add_up(self, word: Sense, target: int | None, following: Sequence[Sense]) -> Taken:
@@ -185,6 +188,12 @@ class Operators:
         is_list = self.operation == "list" and not self.ranked and self._roles.isdisjoint(("count", "not", *_ADDING))
         return is_asked and is_list
 
+    def _is_idle_all(self, word: Sense) -> bool:
+        """ "List all clients" and "the mean of all prices" are plain. "Clients who bought all items" has no query."""
+        is_first = word.start < self._tree.mentions[0].sense.start
+        is_over = self._sentence.word(word.start - 1) in ("of", "for", "in", "across", "among", "over", "by")
+        return not self._ask.is_whether and (is_first or (is_over and self._tree.is_plain(self._tree.root)))
+
     def _shares(self, word: Sense) -> bool:
         """With no step there and back, "shared by" only joins two things."""
         senses = [it.sense for it in self._tree.mentions]
@@ -196,7 +205,10 @@ class Operators:
 
     def _deny(self, word: Sense) -> bool:
         """The highest step under which everything was said after the word, or else the step to the next mention."""
-        tree = self._tree
+        tree, senses = self._tree, (*self._words, *(it.sense for it in self._tree.mentions))
+        is_ranking = any(it.role in _SUPERLATIVES and word.end <= it.start <= word.end + 1 for it in senses)
+        if is_ranking or (self._ask.is_whether and word.start == self._ask.at + 1):  # "Isn't it?" expects a yes.
+            return False
         mentions = [it for it in tree.mentions if it.sense.type != "deed" or not tree.senses[it.part]]
         later = [it for it in mentions if it.sense.start >= word.end and tree.lower(it) != tree.root] or mentions[-1:]
         if not later or (part := tree.lower(later[0])) == tree.root:

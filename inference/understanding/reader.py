@@ -18,14 +18,16 @@ from tellapart.graphs.querying.running import Outcome, Runner, TooLarge
 from tellapart.inference.understanding.asking import ask_of, roots
 from tellapart.inference.understanding.building import built
 from tellapart.inference.understanding.costs import Costs, Feature
-from tellapart.inference.understanding.drafts import Draft, Search
+from tellapart.inference.understanding.drafts import Draft
 from tellapart.inference.understanding.english import Sentence
 from tellapart.inference.understanding.hints import Hint, query_of, unsaid_relations
 from tellapart.inference.understanding.named_senses import name_senses
 from tellapart.inference.understanding.number_senses import NumberSenses
+from tellapart.inference.understanding.places import Ways
 from tellapart.inference.understanding.possessives import without_possessives
 from tellapart.inference.understanding.rough_names import RoughNames
 from tellapart.inference.understanding.schema_senses import SchemaSenses
+from tellapart.inference.understanding.search import best_drafts
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.tree import Tree
@@ -35,7 +37,9 @@ from tellapart.inference.understanding.word_senses import with_word_senses
 SHARPNESS = 2.0  # From costs to logits.
 _TOO_FAR = 3.3  # A word whose sense costs more was not understood.
 _PLAIN = 1.0  # The path model is not asked about a question that costs less to read.
+_LITERAL = ("empty", "name out of place")
 _NAMES_COMPARED = 200
+_BEYOND_A_PATH = frozenset(("count", "not", "or", "greatest", "least", "most", "fewest", "mean"))
 _SUREST_HINT = 6.0
 _FOR_EACH_STEP = 1.0  # A longer question has more words that the model may know only roughly.
 
@@ -89,6 +93,7 @@ class QuestionReader:
     ) -> None:
         self.graph, self.costs, self.runner, self._hints = graph, Costs(learnt), Runner(graph), hints
         self._sorts = Sorts(graph)
+        self._ways = Ways(self._sorts)
         self._vocabulary = Vocabulary(graph, self._sorts, wordings)
         self._schema = SchemaSenses(graph, self._sorts, self._vocabulary)
         self._numbers, self._rough = NumberSenses(graph, self._sorts, self._schema), RoughNames(graph, self._sorts)
@@ -108,13 +113,20 @@ class QuestionReader:
             sentence, links = Sentence(turned), self._links(turned)
         names = list(name_senses(self.graph, self._sorts, sentence, links + self._rough.links(sentence, links)))
         senses = self._numbers.added_to(sentence, with_word_senses(sentence, names + self._schema.of(sentence, names)))
-        drafts = Search(self._sorts, self.costs, effort.width, effort.margin).drafts(sentence, senses)
+        drafts = best_drafts(sentence, senses, self._ways, self.costs, effort.width, effort.margin)
         readings = self._run(sorted(self._built(sentence, drafts, effort), key=lambda it: it.cost), effort)
-        if not readings or readings[0].cost > _PLAIN:
+        if not readings or self.costs.of(it for it in readings[0].features if it[0] not in _LITERAL) > _PLAIN:
             readings = self._with_hints(sentence, senses, links, readings)
-        giving_up = (("not understood", 1.0), ("not understood for each mention", _mentions(readings)))
+        giving_up: tuple[Feature, ...] = (
+            ("not understood", 1.0),
+            ("not understood for each mention", _mentions(readings)),
+        )
         # What favours a long name over its parts says nothing of how well the rest was understood.
         giving_up += tuple(it for own in readings[:1] for it in own.features if it[0] == "further word of a name")
+        # Any nonsense comes out as "no".
+        giving_up += tuple(
+            ("empty", -1) for it in readings[:1] if it.query.operation == "whether" and self.outcome(it).is_empty
+        )
         best = {self._answers(it): it for it in readings[::-1]}.values()
         costs = np.array([self.costs.of(giving_up), *(it.cost for it in best)])
         for reading, probability in zip(best, softmax(-SHARPNESS * costs)[1:].tolist(), strict=True):
@@ -140,6 +152,8 @@ class QuestionReader:
                     it for it in draft.words if it.role == "unclaimed" and self.costs.of(it.features) > _TOO_FAR
                 )
                 for root, asked in roots(sentence, draft, ask):
+                    if draft.cost + self.costs.of(asked) > least + effort.behind + self.costs["empty"]:
+                        continue
                     for query, own, left in built(Tree(sentence, draft, self._sorts, root), ask):
                         cost = draft.cost + self.costs.of((*asked, *own))
                         yield Reading(query, cost, (*draft.features, *asked, *own), senses, left + far)
@@ -164,8 +178,9 @@ class QuestionReader:
     def _with_hints(
         self, sentence: Sentence, senses: Sequence[Sense], links: Sequence[Link], readings: list[Reading]
     ) -> list[Reading]:
-        if any(
-            it.type == "number" or it.role in ("not", "or") for own in readings[:1] if not own.left for it in own.senses
+        sure = {it[:2] for it in senses if it.role == "sure"}
+        if len(sure) > 1 or any(
+            it.role in _BEYOND_A_PATH and not any(s <= it.start < e for s, e in sure) for it in senses
         ):
             return readings
         for hint in self._hints(sentence.text, links):
@@ -173,7 +188,7 @@ class QuestionReader:
                 guess = self.graph.names[hint.nodes[0]] * bool(hint.guessed_from)
                 topic = Sense(*sentence.span(hint.start, hint.end), "name", (), nodes=hint.nodes, guess=guess)
                 lead = min(hint.lead + _FOR_EACH_STEP * (len(hint.steps) - 1), _SUREST_HINT)
-                features = (("hint", 1.0), ("vouched for", bool(unsaid)), ("lead of a hint", lead))
+                features: tuple[Feature, ...] = (("hint", 1.0), ("vouched for", bool(unsaid)), ("lead of a hint", lead))
                 features += next((it.features for it in senses if it.nodes and it[:2] == topic[:2]), ())
                 readings.append(self._with(Reading(query_of(hint, self._sorts), 0, (), (topic,)), features))
         return sorted(readings, key=lambda it: it.cost)
@@ -192,4 +207,4 @@ class QuestionReader:
 
 
 def _mentions(readings: Sequence[Reading]) -> int:
-    return len(readings[0].senses) if readings else 0
+    return sum(it.type != "deed" for it in readings[0].senses) if readings else 0

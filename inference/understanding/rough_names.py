@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from os.path import commonprefix
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
-from tellapart.graphs.linking.links import LEAST_SCORE, Link
+from tellapart.graphs.linking.links import LEAST_SCORE, Link, Match
 from tellapart.inference.understanding.english import Sentence, is_small, roles_of
 from tellapart.inference.understanding.sorts import Sorts, bits
 from tellapart.inference.understanding.vocabulary import content, keys_of
@@ -37,7 +37,7 @@ class RoughNames:
         for (start, end), node, score in (*self._plurals(sentence), *self._worded(sentence)):
             if not any(first <= start and end <= last for first, last in sure):
                 first, last, name = sentence.tokens[start].start, sentence.tokens[end - 1].end, self._graph.names[node]
-                match = "lemma" if score == _PLURAL else "short name"
+                match: Match = "lemma" if score == _PLURAL else "short name"
                 links.append(Link(sentence.text[first:last], name, score, match, False, first, last, node))
         return sorted(links, key=lambda it: -it.score)
 

@@ -5,8 +5,8 @@ from functools import cache
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.inference.understanding.costs import Feature, word_feature
-from tellapart.inference.understanding.english import Scale, Sentence, is_small, roles_of, scales
-from tellapart.inference.understanding.grammar import MayBe, can_be, is_relative, is_turned, may_be
+from tellapart.inference.understanding.english import Scale, Sentence, is_small, roles_of, scales, unit_of
+from tellapart.inference.understanding.grammar import MayBe, can_be, is_kind_noun, is_relative, is_turned, may_be
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.vocabulary import Meaning, Vocabulary, content
@@ -16,6 +16,7 @@ from tellapart.modeling.english import stem
 SURE, _ONLY_NEAR = 1.0, 2.15
 _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
 _NEXT_LIKELIEST = 0.5
+_GUESSED = 1.65  # From here on, the answer says what a word was taken to mean.
 
 
 class SchemaSenses:
@@ -32,6 +33,11 @@ class SchemaSenses:
         spans = {span: words for span, words in _spans(sentence) if named.isdisjoint(range(*span)) or len(words) == 1}
         short = (words for span, words in spans.items() if len(words) <= 2 and span[0] not in named)
         self._vocabulary.prepare(" ".join(it) for it in short if not is_small(it[0]))
+        named |= {
+            it.start
+            for it in names
+            if it.type == "value" and len(it.tokens) == 1 and it.likeness < 1.5 and not it.guess
+        }
         senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, span[0] in named)]
         compound = {it.start for it in senses if len(it.tokens) > 1 and it.likeness <= SURE}  # "Last name"
         senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
@@ -52,6 +58,7 @@ class SchemaSenses:
     def _meant(self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], is_name: bool) -> Senses:
         meanings, speech = self._likeliest(sentence, span, words, is_name), may_be(sentence, *span)
         least = min(meanings.values(), default=0)
+        has_own = any(not cost or (it.is_partial and cost == least <= SURE) for it, cost in meanings.items())
         is_a_kind = any(it.form == "kind" and not cost for it, cost in meanings.items())
         for meaning, cost in meanings.items():
             is_kind = meaning.form == "kind"
@@ -62,21 +69,30 @@ class SchemaSenses:
                 # Nouns lie near to much that they do not mean.
                 ("likeness", cost + 1.2 * (cost > _ONLY_NEAR and speech.noun and not words[0].endswith("ing"))),
                 (word_feature(" ".join(map(stem, words)), label), 1.0),
-                ("second meaning", (not least and cost > 0) + (least <= SURE and cost > 1.6)),
+                ("second meaning", (has_own and cost > least) + (least <= SURE and cost > 1.6)),
                 ("also a kind", is_a_kind > is_kind),
             )
-            sense = Sense(*span, "kind", features, guess=label * (cost > _ONLY_NEAR), is_partial=meaning.is_partial)
+            sense = Sense(*span, "kind", features, guess=label * (cost > _GUESSED), is_partial=meaning.is_partial)
             if is_kind:
                 sense = sense._replace(sorts=self._sorts.of_kind(meaning.target))
                 yield from [_typed(sense._replace(kind=meaning.target), "kind")] * speech.noun
-                yield from [_typed(sense, "deed")] * speech.verb
+                yield from [_typed(sense, "deed")] * (speech.verb and not (speech.likely_noun and cost < SURE))
                 continue
-            is_noun = speech.noun and (meaning.form == "noun" or speech.likely_noun or not speech.verb)
+            if truths := self._sorts.truths(meaning.target // 2):
+                flag = _typed(sense, "value", ("flag", 1))
+                yield flag._replace(sorts=self._sorts.of_values[meaning.target // 2], nodes=truths, role="flag")
+                continue
+            rivals = {it.form for it, own in meanings.items() if _subject(it) == _subject(meaning) and own <= cost}
+            is_noun = speech.noun and (
+                meaning.form == "noun" or (speech.likely_noun or not speech.verb) and "noun" not in rivals
+            )
             if is_noun or (not cost and self._sorts.has_only_values(meaning.target // 2)):
                 yield from self._nouns(sense, meaning)
             has_better = any(
                 it.form == "verb" and _subject(it) == _subject(meaning) and own < cost for it, own in meanings.items()
             )
+            is_text = self._sorts.has_only_values(meaning.target // 2) and meaning.target // 2 not in self.numeric
+            has_better |= is_text and meaning.is_partial and meaning.form in ("noun", "any") and not speech.noun
             if speech.verb and not has_better and not (meaning.form == "noun" and speech.likely_noun and cost > 2):
                 yield from self._verbs(sentence, sense, meaning, speech)
 
@@ -85,13 +101,20 @@ class SchemaSenses:
     ) -> Mapping[Meaning, float]:
         first, roles = sentence.tokens[span[0]], roles_of(sentence.phrases.get(span, ""))
         is_name |= first.text[0].isupper() and not sentence.opens(span[0]) and not sentence.text.isupper()
-        is_literal = is_name or not first.word.isalpha() or bool(roles - {"joins", "person", "request", "after a name"})
+        is_name |= first.word in scales()
+        is_literal = (
+            is_name or not first.word.isalpha() or bool(roles - {"joins", "person", "request", "general", "mutual"})
+        )
+        may_be_a_synonym = first.text.islower() and roles <= {"light"}
         meanings = self._vocabulary.meanings(words, not is_literal)
-        meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + ("light" in roles)}
+        meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + may_be_a_synonym}
         if len(range(*span)) > len(words):  # Words with others between them must be all of a noun.
             meanings = {
                 it: cost for it, cost in meanings.items() if not it.is_partial or (it.form != "noun" and cost <= SURE)
             }
+        if "general" in roles and (kinds := [it for it in meanings if it.form == "kind"]):
+            nearest = min(kinds, key=meanings.__getitem__)
+            meanings[nearest] = min(meanings[nearest], _ONLY_NEAR)
         best: dict[tuple[bool, int], float] = {}
         for meaning, cost in sorted(meanings.items(), key=lambda it: it[1]):
             if len(best) < _MOST_MEANINGS and cost < min(best.values(), default=cost) + _BEHIND_THE_BEST:
@@ -118,12 +141,17 @@ class SchemaSenses:
         """Each with the step from what stands before it to what stands after it."""
         sorts, relation, after = self._sorts, meaning.target // 2, sentence.word(sense.end)
         turned = is_turned(sentence, sense.start, sense.end, meaning.form)
-        step, is_lacking = meaning.target ^ turned, not (turned or meaning.preposition in sentence.words)
+        step, is_lacking = (
+            meaning.target ^ turned,
+            not (turned or {meaning.preposition, "where", "when"} & {*sentence.words}),
+        )
         is_other = meaning.preposition not in ("", "by", after) and (is_lacking or sentence.has(sense.end, "link"))
         is_noun = meaning.form == "noun" and speech.noun and sense.likeness < SURE
         sense = _typed(sense, "verb", *[("other preposition", 1)] * is_other, ("noun as a verb", is_noun))
         if self._graph.schema.both_ways(relation):
             costs: dict[int, Feature] = {step: ("loose direction", 0)}
+        elif _is_opposite(meaning.preposition, after):
+            costs = {step ^ 1: ("loose direction", 3)}
         elif meaning.form in ("noun", "any"):
             costs = dict.fromkeys((step, step ^ 1), ("loose direction", not sorts.has_only_values(relation)))
         else:
@@ -155,10 +183,18 @@ class SchemaSenses:
             scale = scales().get(phrase)
             if not scale or scale.degree == "more" or (end == start + 1 and is_relative(sentence, start)):
                 continue
+            if phrase in ("last", "first") and (
+                unit_of(sentence.word(end)) or sentence.word(end) in ("month", "quarter")
+            ):
+                continue  # "Last year" depends on today's date.
+            if phrase == "where":
+                yield from self._kinds_guessed(start, "place", 0.5)
             has_number = any(it[0].isdigit() for it in sentence.words[:start][-2:])  # "3 years old"
             if scale.degree == "plain" and not sentence.has(start, "ask") and not has_number:
                 continue
             for relation, (cost, sign) in self.measured_by(scale, phrase == "where").items():
+                if sign < 0 and sentence.word(start + 1) == "old":
+                    continue  # A date of birth is not how old somebody is.
                 features = (("likeness", cost), (word_feature(phrase, self._sorts.relation(2 * relation)), 1.0))
                 role = "scale" if scale.degree == "plain" else "greatest" if sign > 0 else "least"
                 yield from self._nouns(Sense(start, end, "field", features, role=role), Meaning("noun", 2 * relation))
@@ -194,16 +230,31 @@ class SchemaSenses:
                     yield Sense(at, at + 1, "kind", features, sort, role="person")
 
     def _guessed(self, sentence: Sentence, at: int) -> Senses:
-        """Where the graph states no kind, any noun may be its name."""
-        word = sentence.words[at]
+        """Where the graph states no kind, a noun may be its name, unless it may describe or do something."""
+        word, is_common = sentence.words[at], sentence.tokens[at].text.islower() or sentence.opens(at)
         is_noun = can_be(word, "NOUN") and not word.endswith("ed") and may_be(sentence, at, at + 1).noun
-        is_common = sentence.tokens[at].text.islower() or sentence.opens(at)
-        if is_noun and is_common and roles_of(word) <= {"person", "request", "after a name"}:
-            fits = self._vocabulary.fits(word)
-            for sort in sorted(fits, key=lambda it: -fits[it])[:_MOST_MEANINGS]:
-                own = (word_feature(stem(word), self._sorts.label(sort)), 1.0)
-                misfit = ("misfit", max(max(fits.values()) - fits[sort] - 0.05, 0))
-                yield Sense(at, at + 1, "kind", (("guessed kind", 1.0), own, misfit), sort, role="guessed")
+        is_deed = can_be(word, "VERB") and at and sentence.tokens[at - 1].text.istitle() and not sentence.opens(at - 1)
+        is_free = roles_of(word) <= {"person", "request", "general"} and word not in scales()
+        if (
+            is_noun
+            and is_common
+            and is_free
+            and not (is_deed and not word.endswith("s"))
+            and is_kind_noun(sentence, at)
+        ):
+            yield from self._kinds_guessed(at, word, 1)
+
+    def _kinds_guessed(self, at: int, noun: str, doubt: float) -> Senses:
+        fits = self._vocabulary.fits(noun)
+        for sort in sorted(fits, key=lambda it: -fits[it])[:_MOST_MEANINGS]:
+            own = (word_feature(stem(noun), self._sorts.label(sort)), 1.0)
+            misfit = ("misfit", max(max(fits.values()) - fits[sort] - 0.05, 0))
+            yield Sense(at, at + 1, "kind", (("guessed kind", doubt), own, misfit), sort, role="guessed")
+
+
+def _is_opposite(preposition: str, other: str) -> bool:
+    roles = roles_of(preposition) & {"towards", "away"}, roles_of(other) & {"towards", "away"}
+    return all(roles) and roles[0] != roles[1]
 
 
 def _subject(meaning: Meaning) -> tuple[bool, int]:

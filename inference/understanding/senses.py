@@ -31,6 +31,7 @@ class Sense(NamedTuple):
     names_end: bool = False
     kind: int | None = None
     nodes: tuple[int, ...] = ()
+    excluded: tuple[int, ...] = ()
     ranges: tuple[Range, ...] = ()
     guess: str = ""
     is_partial: bool = False

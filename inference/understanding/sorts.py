@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.literals import ValueType
-from tellapart.graphs.querying.predicates import name_words
+from tellapart.graphs.querying.predicates import forms_of, name_words
+from tellapart.inference.understanding.english import roles_of
 
 _MOST_KINDS = 200  # The smaller ones share a sort.
 _STRAY = 0.03  # Of a relation's facts. So few of an inferred kind come from namesakes.
@@ -45,7 +46,7 @@ class Sorts:
         self._of_kind = {kind: 2 << at for at, kind in enumerate(largest)}
         self.kind = {sort: kind for kind, sort in self._of_kind.items()}
         self.of_values: dict[int, int] = {}
-        self.people = 0
+        self.people, self.kind_names = 0, frozenset(kinds.names)
         self.cues: dict[int, set[str]] = defaultdict(set)
         self._pairs: dict[int, list[tuple[int, int]]] = defaultdict(list)
         totals = Counter[int]()
@@ -71,6 +72,7 @@ class Sorts:
         self.timely = sum(sort for it, sort in self.of_values.items() if self._has_dates(it))
         self._heads = union(self.sources(step) for step in self._pairs if step % 2 == 0)
         self._steps = [it for it in self._pairs if not (it % 2 and graph.schema.both_ways(it // 2))]
+        self.truths = cache(self._truths)
         self.after, self.ways, self.of_kind = cache(self._after), cache(self._ways), cache(self._sorts_of_kind)
 
     def sources(self, step: int) -> int:
@@ -111,6 +113,16 @@ class Sorts:
         is_up, is_down = (self.leads_to_one(it) and not self.leads_to_one(it ^ 1) for it in (step, then ^ 1))
         return (is_up and is_down) or then == step ^ 1
 
+    def is_half_stated(self, step: int) -> bool:
+        """Whether the relation's very name says that it holds both ways, and the graph has only one."""
+        words = {form for it in name_words(self.relation(step)) for form in forms_of(it)}
+        return any("mutual" in roles_of(it) for it in words) and not self._graph.schema.both_ways(step // 2)
+
+    def bearers(self, value: int, step: int) -> int:
+        """How many nodes have this value as a part of their name."""
+        names, holders = self._graph.names, self._graph.walker.neighbours(value, step)[:_SOME].tolist()
+        return sum(names[value] in names[it].split() for it in holders)
+
     def has_only_values(self, relation: int) -> bool:
         return not self.sources(2 * relation + 1) & ~self.values
 
@@ -126,6 +138,15 @@ class Sorts:
         main = self._main(int(self._graph.kinds.main[node]))
         sources = [self.sources(step) for step in np.unique(self._graph.walker.around(node).steps).tolist()]
         return list(dict.fromkeys(main if main & it else it for it in sources if it))
+
+    def _truths(self, relation: int) -> tuple[int, ...]:
+        """The tails that say yes, if all say yes or no."""
+        tails = self._graph.schema.tails(relation).tolist() if relation in self.of_values else []
+        roles = [roles_of(self._graph.names[it].lower()) for it in tails[:_SOME]]
+        is_flag = (
+            len(tails) < _SOME and all(it & {"true", "false"} for it in roles) and any("false" in it for it in roles)
+        )
+        return tuple(node for node, own in zip(tails, roles, strict=False) if is_flag and "true" in own)
 
     def _has_dates(self, relation: int) -> bool:
         """Or numbers that the relation's name and their size show to be years."""

@@ -27,7 +27,8 @@ def _key(phrase: str) -> str:
 @cache
 def _nouns() -> tuple[dict[str, dict[str, float]], dict[str, dict[str, float]]]:
     """The words for each noun, and the nouns that each word may mean."""
-    words, meant = defaultdict(dict), defaultdict(dict)
+    words: dict[str, dict[str, float]] = defaultdict(dict)
+    meant: dict[str, dict[str, float]] = defaultdict(dict)
     for nouns, pointing in _lines("noun"):
         for noun in map(_key, nouns):
             for word, cost in (*((it, _POINTING) for it in pointing), *((it, _ALIKE) for it in nouns)):
@@ -55,6 +56,13 @@ def verb_lines() -> list[RelationWords]:
         )
         for verbs, doers in _lines("verb")
     ]
+
+
+@cache
+def listed_words() -> frozenset[str]:
+    """The stems of the single words that have a line."""
+    lines = (*_lines("noun"), *_lines("verb"))
+    return frozenset(stem(it) for alike, _ in lines for it in alike if " " not in it)
 
 
 @cache

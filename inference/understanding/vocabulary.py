@@ -15,10 +15,10 @@ from tellapart.graphs.encoder import Vectors, remembering
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.english import is_ordinary, zipf
 from tellapart.graphs.literals import ValueType
-from tellapart.graphs.querying.predicates import Predicate, forms_of, implied_by, is_word, name_words, singular
-from tellapart.inference.understanding.english import Sentence, is_small
+from tellapart.graphs.querying.predicates import Predicate, forms_of, implied_by, is_a, is_word, name_words, singular
+from tellapart.inference.understanding.english import Sentence, is_small, unit_of
 from tellapart.inference.understanding.sorts import Sorts, bits, union
-from tellapart.inference.understanding.synonyms import nouns_meant, person_nouns, verb_lines, words_for
+from tellapart.inference.understanding.synonyms import listed_words, nouns_meant, person_nouns, verb_lines, words_for
 from tellapart.modeling.english import stem
 from tellapart.modeling.names import word_relation
 
@@ -28,7 +28,8 @@ FAR = (
 _SYNONYM, _IMPLIED, _RESPELT, _MISSING = 1.1, 0.7, 0.5, 0.5
 _SAME_MEANING, _PER_COSINE = 0.8, 6.5
 _MERELY_NEAR = 1.7
-_MOST_KINDS = 300
+_MOST_KINDS, _KEPT = 300, 2**14
+_BARE_NOUNS = frozenset(("name", "id", "no", "number", "code", "date", "year", "type"))
 _PERSONAL = ("first name", "last name", "given name", "family name", "gender", "nationality", "date of birth")
 
 
@@ -59,7 +60,7 @@ def keys_of(word: str) -> frozenset[str]:
 
 
 class Vocabulary:
-    """`cues` holds the prepositions that may stand for each step, and `people` the kinds that seem to be people."""
+    """`people` has the sorts that seem to be people, each with the cost of calling it so."""
 
     def __init__(self, graph: KnowledgeGraph, sorts: Sorts, wordings: Mapping[str, Sequence[str]]) -> None:
         self._graph, self._sorts, kinds = graph, sorts, graph.kinds
@@ -67,7 +68,7 @@ class Vocabulary:
         stated = [kind for kind in range(len(kinds.names)) if kinds.is_stated(kind)]
         stated = stated if len(stated) <= _MOST_KINDS else [it for it in sorts.kind.values() if kinds.is_stated(it)]
         own = [_Phrase(content(" ".join(name_words(kinds.names[it]))), Meaning("kind", it), 0) for it in stated]
-        loose = []
+        loose: list[_Phrase] = []
         for number, name in enumerate(graph.walker.relations):
             words = own_words(name, wordings.get(name, ()))
             said = [self._phrase(it, number, 0) for it in words.own]
@@ -93,9 +94,8 @@ class Vocabulary:
             self._middle = self._encode(top_n_list("en", 5000)[1000::16]).mean(0)
             self._phrase_vectors = self._vectors([" ".join(it.words) for it in own])
             self._word_vectors = self._vectors(self._words)
-        self.meanings, self._near, self.fits = (
-            lru_cache(2**14)(it) for it in (self._meant, self._near_words, self._fit)
-        )
+        self.meanings, self._near = lru_cache(_KEPT)(self._meant), lru_cache(_KEPT)(self._near_words)
+        self.fits = lru_cache(_KEPT)(self._fit)
         self._traits = cache(self._traits_of)
         self.people = self._people()
         sorts.people = sum(self.people)
@@ -123,10 +123,9 @@ class Vocabulary:
             # Two words count only if each adds something: "female singers" are not just singers.
             is_better = whole > np.max(parts, 0) + 0.08 if len(words) > 1 else whole > 0
             for at in np.flatnonzero(is_better & (whole > (0.62 if len(words) > 1 else 0))).tolist():
-                costs[at] = min(
-                    costs.get(at, FAR),
-                    _cost(whole[at], "", "") + _MISSING * (len(self._phrases[at].words) > len(words)),
-                )
+                own = self._phrases[at].words
+                cost = _cost(whole[at], " ".join(words), own[-1] * (len(own) == 1)) + _MISSING * (len(own) > len(words))
+                costs[at] = min(costs.get(at, FAR), cost)
         found: dict[Meaning, float] = {}
         for at, cost in costs.items():
             own, meaning, own_cost = self._phrases[at]
@@ -149,7 +148,9 @@ class Vocabulary:
             return FAR
         own, meaning, _ = self._phrases[at]
         lacks_verb = meaning.form in ("verb", "copula", "any") and own[0] in left and own[-1] not in left
-        return cost + min(_MISSING * len(left), 2 * _MISSING) + 2 * _MISSING * lacks_verb
+        lacks_noun = meaning.form in ("noun", "any") and own[-1] in left and own[-1] not in _BARE_NOUNS
+        lacks_noun = lacks_noun and not unit_of(own[-1]) and is_a(singular(words[-1]), "NOUN") and is_a(own[-1], "NOUN")
+        return cost + _MISSING * (min(len(left), 2) + 2 * lacks_verb + 2 * lacks_noun)
 
     def _near_words(self, word: str, by_meaning: bool) -> dict[str, float]:
         """The word itself, and those of the graph that mean nearly the same, shorten it or differ by a slip."""
@@ -240,8 +241,15 @@ def _are_personal(names: Sequence[str]) -> bool:
 
 
 def _cost(cosine: float, word: str, other: str) -> float:
-    """Opposites lie near each other too, so only words of one root, such as "invest" and "investment", come cheap."""
-    return max(_PER_COSINE * (_SAME_MEANING - float(cosine)), _RESPELT if word[:5] == other[:5] != "" else _MERELY_NEAR)
+    """Opposites lie near each other too, so only words of one root, such as "invest" and "investment", come cheap.
+
+    Two words that are both listed, and not as synonyms, are known to differ, as "hire" and "fire" do.
+    """
+    cost = _PER_COSINE * (_SAME_MEANING - float(cosine))
+    if word[:5] == other[:5]:
+        return max(cost, _RESPELT)
+    are_listed = all(any(stem(it) in listed_words() for it in forms_of(own)) for own in (word, other))
+    return max(cost, _MERELY_NEAR) * (1 + are_listed)
 
 
 def _asking(question: str, relation: int, cost: float) -> _Phrase:

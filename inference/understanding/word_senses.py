@@ -8,7 +8,7 @@ from tellapart.inference.understanding.schema_senses import SURE
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.modeling.english import stem
 
-_OPERATORS = {"count", "amount", "sum", "mean", "distinct", "each", "not", "or", "same", "sort", "descending"}
+_OPERATORS = {"count", "amount", "sum", "mean", "distinct", "each", "all", "not", "or", "same", "sort", "descending"}
 _OPERATORS |= {"greatest", "least", "most", "fewest", "commonest", "rarest"}
 _IDLE = frozenset(("light", "joins", "naming", "person", "and"))
 
@@ -32,7 +32,10 @@ def _own(sentence: Sentence, start: int, end: int, senses: list[Sense], known: s
     roles = roles_of(phrase)
     if not (roles or is_one):
         return
-    if sentence.phrases.get((start, end + 1)) not in scales():  # "Most recent"
+    is_inside = "count" in roles and any(
+        it.start < start < it.end and it.likeness <= SURE for it in senses if not it.nodes
+    )
+    if not is_inside and sentence.phrases.get((start, end + 1)) not in scales():  # "Phone number of", "most recent"
         yield from (Sense(start, end, "word", (), role=it) for it in sorted(roles & _OPERATORS))
     if is_one and is_small(phrase):
         yield Sense(start, end, "word", ())
@@ -51,9 +54,10 @@ def _passing_over(sentence: Sentence, start: int, end: int, senses: list[Sense],
     roles = roles_of(phrase)
     if phrase in ("name", "names"):  # An answer is a name anyway, but "the name and age" are two.
         return None if "and" in (sentence.word(start - 1), sentence.word(end)) else "vague"
-    if "after a name" in roles and any(
-        it.end == start and it.likeness < SURE and it.role != "guessed" for it in senses
-    ):
+    if phrase == "used" and sentence.word(end) == "to" and not sentence.has(start - 1, "be"):
+        return None
+    is_beside = "label" in roles and any(it.start == end and it.role == "sure" for it in senses)  # "The number A-12"
+    if (is_beside and phrase != "no") or ("general" in roles and any(it.end == start and it.nodes for it in senses)):
         return "vague"
     is_noun = end == start + 1 and roles == {"joins"} and not may_be(sentence, start, end).verb
     if not roles & _IDLE or (is_noun and not sentence.has(end, "of")):
