@@ -1,6 +1,7 @@
 import pytest
 from transformers import AutoTokenizer
 
+from support.asking import names
 from support.rivers import FACTS, dictate
 from support.topics import topic_encoder
 from tellapart import PathsModel, PathsProcessor, compile_graph
@@ -21,74 +22,44 @@ def loaded(backbone):
 
 @pytest.fixture
 def ask(loaded, rivers):
-    def answer(question, *paths, choices=(), graph=rivers, most=100, **reading):
+    def answer(question, *paths, choices=(), graph=rivers, **reading):
         answerer = dictate(PathAnswerer(loaded, graph), *paths, **reading)
-        return answerer.answer([Question("", question, choices)], max_answers=most)[0]
+        return answerer.answer([Question("", question, choices)])[0]
 
     return answer
 
 
-def names(answered):
-    return {it["name"] for it in answered["answers"]}
+def test_the_model_proposes_a_reading_for_a_word_that_the_reader_lacks(ask):
+    assert ask("who frobs Galdor?")["answer"] is None
+    answered = ask("who frobs Galdor?", ["has_mayor"])
+    assert (answered["answer"], answered["reading"]) == ("Ada Quill", "the mayor of Galdor")
+    assert ask("who frobs Galdor in 1990?", ["has_mayor"])["answer"] is None
 
 
-def test_each_answer_comes_with_a_chain_of_the_graphs_own_facts(ask):
-    answered = ask("who runs the towns on Avrel?", ["flowsThrough", "has_mayor"])
-    assert (
-        names(answered) == {"Ada Quill", "Ada Sarn", "Ada Ulm"} and answered["answer"] == answered["answers"][0]["name"]
-    )
-    assert answered["topics"] == ["Avrel"] and not answered["cut"] and answered["declined"] is None
-    for it in answered["answers"]:
-        first, second = (tuple(fact.values())[:3] for fact in it["facts"])
-        assert first in FACTS and second in FACTS and it["probability"] > 0.99
-        assert (first[0], first[2], second[2]) == ("Avrel", second[0], it["name"])
+def test_the_model_does_not_overrule_a_plain_question(ask):
+    assert ask("who founded Galdor?", ["has_mayor"])["answer"] == "Ada Tovey"
 
 
-def test_two_conditions_give_what_meets_both(ask):
-    answered = ask("where do Avrel and Corvin meet?", ["flowsThrough"], ["flowsThrough"], joined=True)
-    assert names(answered) == {"Ivrith", "Kelmar"}
-    assert {fact["head"] for fact in answered["answers"][0]["facts"]} == {"Avrel", "Corvin"}
-    apart = ask("where do Avrel and Brask meet?", ["flowsThrough"], ["flowsThrough"], joined=True)
-    assert apart["answer"] is None and "both" in apart["note"]
+def test_an_answer_and_a_decline_have_the_same_keys(ask):
+    answered, declined = ask("who is the mayor of Galdor?"), ask("who is the mayor of Zorbax?")
+    assert answered["sparql"] and declined["declined"] == "no_topic" and set(answered) == set(declined)
 
 
-def test_it_declines_and_says_why(ask):
-    for reason, answered in {
-        "no_topic": ask("who runs Zorbax?", ["has_mayor"]),
-        "no_path": ask("who runs Avrel?", ["has_mayor"]),
-        "needs_choices": ask("who does not run Galdor?", ["has_mayor"], denied=True),
-    }.items():
-        assert (answered["answer"], answered["answers"], answered["declined"]) == (None, [], reason)
+def test_a_lower_decline_margin_declines_more(ask, loaded, monkeypatch):
+    assert ask("who established Galdor?")["answer"] == "Ada Tovey"
+    monkeypatch.setattr(loaded.model.config, "decline_margin", -5.0)
+    assert ask("who established Galdor?")["answer"] is None
 
 
-def test_it_says_when_a_name_was_only_guessed(ask):
-    assert ask("who runs Jorvalle?", ["has_mayor"])["note"] == '"Jorvalle" was taken to mean "Jorvale".'
+def test_an_open_question_is_answered_again_without_a_fact(loaded, rivers):
+    answerer, question = dictate(PathAnswerer(loaded, rivers)), Question("", "What does Avrel flow through?", ())
+    assert names(answerer.answer([question])[0]) == {"Galdor", "Ivrith", "Kelmar"}
+    assert names(answerer.answer_without(question, FACTS[:1])) == {"Ivrith", "Kelmar"}
+    assert len(answerer.answer([question], max_answers=2)[0]["answers"]) == 2
 
 
-def test_a_possessive_gets_no_note(ask):
-    answered = ask("who is Jorvale's mayor?", ["has_mayor"])
-    assert answered["answer"] and answered["note"] == ""
-
-
-def test_a_part_of_a_name_is_a_topic_only_if_one_name_fits(ask, tmp_path):
-    graph = compile_graph([("Galdor", "has_mayor", "Ada Quill"), ("Hestin", "has_mayor", "Ada Rusk")], tmp_path / "g")
-    assert ask("what does Ms Quill run?", ["~has_mayor"], graph=graph)["answer"] == "Galdor"
-    assert ask("what does Ada run?", ["~has_mayor"], graph=graph)["declined"] == "no_topic"
-
-
-def test_it_says_when_a_name_in_the_question_was_not_used(ask):
-    answered = ask("where does Avrel flow, apart from Galdor?", ["flowsThrough"], ["flowsThrough"])
-    assert "Galdor" in names(answered) and 'also names "Galdor", which the answer does not' in answered["note"]
-    assert not ask("where do Avrel and Corvin meet?", ["flowsThrough"], ["flowsThrough"], joined=True)["note"]
-
-
-def test_a_cut_list_says_so(ask):
-    answered = ask("where does Avrel flow?", ["flowsThrough"], most=2)
-    assert len(answered["answers"]) == 2 and answered["cut"] and "first 2 of 3" in answered["note"]
-
-
-@pytest.mark.parametrize("choices", [(), ("Ada Quill", "Ben Ulm")])
-def test_a_question_that_is_too_long_to_read_is_doubted(ask, choices):
+def test_a_question_with_choices_that_is_too_long_to_read_is_doubted(ask):
+    choices = ("Ada Quill", "Ben Ulm")
     assert not ask("who runs Galdor?", ["has_mayor"], choices=choices)["doubts"]
     (doubt,) = ask("who runs Galdor" + " team" * 100, ["has_mayor"], choices=choices)["doubts"]
     assert doubt["kind"] == "guess" and "read only 64 of" in doubt["text"]
@@ -96,7 +67,7 @@ def test_a_question_that_is_too_long_to_read_is_doubted(ask, choices):
 
 def test_a_new_fact_changes_the_answer(ask, tmp_path):
     graph = compile_graph([*FACTS, ("Avrel", "has_mayor", "Cy Vane")], tmp_path / "graph")
-    assert ask("who runs Avrel?", ["has_mayor"], graph=graph)["answer"] == "Cy Vane"
+    assert ask("who is the mayor of Avrel?", graph=graph)["answer"] == "Cy Vane"
 
 
 def test_choices_are_told_apart_by_the_path_and_deleting_its_fact_removes_the_lead(ask):
@@ -115,9 +86,10 @@ def test_choices_are_told_apart_by_the_path_and_deleting_its_fact_removes_the_le
 
 def test_scores_count_a_declined_question_as_wrong(loaded, rivers, tmp_path):
     (tmp_path / "q.csv").write_text(
-        "Question,Answers\nwhere does Avrel flow,\"['Galdor', 'ivrith', 'Kelmar']\"\nwhere does Brask flow,Pravia\n"
-        "where does Corvin flow,\"['Ivrith', 'Kelmar', 'Morvan', 'Oskel', 'Pravia']\"\nwhere does Zorbax flow,Galdor\n"
-        "where does Galdor flow,[]\nwhere does Dulmar flow,\n"
+        "Question,Answers\nwhat does Avrel flow through,\"['Galdor', 'ivrith', 'Kelmar']\"\n"
+        "what does Brask flow through,Pravia\nwhat does Zorbax flow through,Galdor\n"
+        "what does Corvin flow through,\"['Ivrith', 'Kelmar', 'Morvan', 'Oskel', 'Pravia']\"\n"
+        "what does Galdor flow through,[]\nwhat does Dulmar flow through,\n"
     )
     report = score_open(
         dictate(PathAnswerer(loaded, rivers), ["flowsThrough"]), read_open_questions(tmp_path / "q.csv")
@@ -129,16 +101,21 @@ def test_scores_count_a_declined_question_as_wrong(loaded, rivers, tmp_path):
 
 
 def test_scoring_warns_of_answers_that_are_not_in_the_graph(loaded, rivers, caplog):
-    rows = [{"question": "where does Avrel flow", "answers": it} for it in ("Galdor", "Pravia", "Oskel|Pravia", "Zed")]
+    rows = [
+        {"question": "what does Avrel flow through", "answers": it}
+        for it in ("Galdor", "Pravia", "Oskel|Pravia", "Zed")
+    ]
     score_open(dictate(PathAnswerer(loaded, rivers), ["flowsThrough"]), read_open_questions(rows))
     assert 'is in the graph: 1. The first such answer is "Zed"' in caplog.text
 
 
 def test_the_report_shows_names_as_text(ask, tmp_path):
     graph = compile_graph([("Galdor", "has_mayor", "<script>x</script>")], tmp_path / "graph")
-    write_report(tmp_path / "page.html", graph, ask("who runs Galdor? <b>", ["has_mayor"], graph=graph))
+    write_report(tmp_path / "page.html", graph, ask("who is the mayor of Galdor?", graph=graph))
     page = (tmp_path / "page.html").read_text()
-    assert "&lt;script&gt;x" in page and "has mayor" in page and "<script" not in page and "<b>" not in page
+    assert "&lt;script&gt;x" in page and "has mayor" in page and "<script" not in page
+    write_report(tmp_path / "page.html", graph, ask("who is the <blink> of Galdor?", graph=graph))
+    assert "&lt;" in (page := (tmp_path / "page.html").read_text()) and "<blink" not in page
 
 
 def test_reasons_follow_the_path_that_the_model_took(loaded, rivers):

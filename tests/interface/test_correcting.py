@@ -27,7 +27,7 @@ def test_the_page_goes_from_a_wrong_answer_to_the_right_one_with_no_training(bac
         assert done.code == 0, done.err
         assert shown(expected).replace("...\n", "") in shown(done.out + done.err)
         if words[0] == "ask":
-            answers.append(done.out.splitlines()[0])
+            answers.append(done.out.splitlines()[1])
             weights.add(Path("model/model.safetensors").read_bytes())
     assert answers == ["Answer: malaria", "Answer: diabetes"] and len(weights) == 1
 

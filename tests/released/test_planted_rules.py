@@ -28,7 +28,10 @@ print(json.dumps(answers))
 
 @pytest.fixture(scope="module", params=["b6e1e2f"])
 def release(request, tmp_path_factory):
-    return unpack(request.param, tmp_path_factory.mktemp("released"))
+    folder, recorded = unpack(request.param, tmp_path_factory.mktemp("released"))
+    for answer in recorded["open answers"]:
+        answer.pop("probability", None)  # It was a path's, and is now a reading's.
+    return folder, recorded
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +52,7 @@ def test_a_stored_stage_of_cpace_follows_its_rule(stage):
 
 def test_a_stored_path_model_answers_open_questions_rightly():
     report = json.loads(printed_by("evaluate", "paths", "--dataset", "open-test.jsonl", "--open", "--json"))
-    assert report["hits_at_1"] == 1
+    assert report["right"] == report["n"] > 0
 
 
 @pytest.mark.parametrize("name", OBSERVATIONS)

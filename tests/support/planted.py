@@ -40,7 +40,7 @@ def _choices(model):
 
 def _open_answers():
     best = [row["answers"][0] for row in rows_of(printed_by("predict", "paths", "open-test.jsonl", "--open"))]
-    return [{key: answer[key] for key in ("name", "probability", "facts")} for answer in best]
+    return [{key: answer[key] for key in ("name", "facts")} for answer in best]
 
 
 def _explanations():

@@ -19,6 +19,7 @@ REAL = [
     for words, shift in (("zq zq zq", 0), ("xj xj xj", 3))
     for at, town in enumerate(TOWNS)
 ]
+ASKED = "Who is the mayor of Oskel?"
 TINY = {"max_train_questions": 640, "num_train_epochs": 3, "learning_rate": 3e-3, "new_layers_learning_rate": 5e-3}
 TINY |= {"freeze_layers": 0, "hidden_size": 16, "max_validation_questions": 20, "bf16": False, "link_encoder": False}
 
@@ -52,16 +53,16 @@ def test_it_loads_with_the_auto_classes_and_the_search_scores_paths_as_the_model
 
 def test_the_pipeline_takes_open_and_multiple_choice_questions(model):
     qa = pipeline("multiple-choice", model=str(model), trust_remote_code=True)
-    assert qa("zq zq zq Oskel")["answer"] == qa(question="zq zq zq Oskel")["answer"] == MAYORS[8]
+    assert qa(ASKED)["answer"] == qa(question=ASKED)["answer"] == MAYORS[8]
     assert qa({"question": "xj xj xj Oskel", "choices": [MAYORS[8], MAYORS[1]]})["prediction"] == 1
 
 
 def test_the_commands_take_open_questions(model, tmp_path, capsys):
-    asked = run_cli(capsys, "ask", model, "zq zq zq Oskel", "--report", tmp_path / "page.html")
-    assert f"Oskel has mayor {MAYORS[8]}  [facts.csv]" in asked.out
+    asked = run_cli(capsys, "ask", model, ASKED, "--report", tmp_path / "page.html")
+    assert "Read as: the mayor of Oskel" in asked.out and f"Oskel has mayor {MAYORS[8]}  [facts.csv]" in asked.out
     assert f'{MAYORS[8]}</span> <span class="hint">[facts.csv]' in (tmp_path / "page.html").read_text()
-    assert "Nothing in the question links" in run_cli(capsys, "ask", model, "zq zq zq Zorbax").out
-    (tmp_path / "q.csv").write_text("question\nzq zq zq Oskel\nzq zq zq Zorbax\n")
+    assert 'is called "Zorbax"' in run_cli(capsys, "ask", model, "Who is the mayor of Zorbax?").out
+    (tmp_path / "q.csv").write_text(f"question\n{ASKED}\nWho is the mayor of Zorbax?\n")
     lines = [json.loads(it) for it in run_cli(capsys, "predict", model, tmp_path / "q.csv", "--open").out.splitlines()]
     assert [it["answer"] for it in lines] == [MAYORS[8], None] and all(it["id"] for it in lines)
     proof = {"head": "Oskel", "relation": "has_mayor", "tail": MAYORS[8], "source": "facts.csv"}
@@ -73,6 +74,8 @@ def test_the_commands_take_open_questions(model, tmp_path, capsys):
 def test_the_card_says_that_generated_questions_flatter_and_gives_the_measured_figure(model):
     report, card = evaluate(model, model / "dataset", controls=True), (model / "README.md").read_text()
     assert f"| Accuracy | {report['accuracy']:.1%} |" in card and "Generated questions flatter" in card
+    opened = ModelFolder(model).manifest.results["open"]
+    assert f"| {opened['right']} right, {opened['wrong']} wrong, {sum(opened['declined'].values())} declined |" in card
     assert "16 real ones" in card and "tellapart learn facts.csv" in card and str(model.parent) not in card
     assert report["controls"]["no_edges"] < report["accuracy"] > report["controls"]["shuffled_relations"]
 
@@ -153,4 +156,4 @@ def test_with_no_labels_it_answers_questions_in_other_words(rivers, tmp_path):
     answerer = Answerer(learn(rivers, tmp_path / "model", max_train_questions=8000))
     assert ModelFolder(tmp_path / "model").manifest.results["accuracy"] > 0.8
     assert answerer("Who established Galdor?")["answer"] == MAYORS[3]
-    assert answerer("What is the population of Galdor?")["declined"] == "no_path"
+    assert answerer("What is the population of Galdor?")["not_understood"] == ["population"]
