@@ -8,6 +8,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 from support.rivers import FACTS, MAYORS, TOWNS
 from support.running import QUICK, flags, run_cli
 from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, learn, sweep, train
+from tellapart.demo.world import invent_world
 from tellapart.graphs.linking.topics import Topic
 from tellapart.inference.model_folder import ModelFolder
 from tellapart.inference.path_ranking import PathRanker
@@ -74,10 +75,19 @@ def test_the_commands_take_open_questions(model, tmp_path, capsys):
 def test_the_card_says_that_generated_questions_flatter_and_gives_the_measured_figure(model):
     report, card = evaluate(model, model / "dataset", controls=True), (model / "README.md").read_text()
     assert f"| Accuracy | {report['accuracy']:.1%} |" in card and "Generated questions flatter" in card
-    opened = ModelFolder(model).manifest.results["open"]
-    assert f"| {opened['right']} right, {opened['wrong']} wrong, {sum(opened['declined'].values())} declined |" in card
     assert "16 real ones" in card and "tellapart learn facts.csv" in card and str(model.parent) not in card
     assert report["controls"]["no_edges"] < report["accuracy"] > report["controls"]["shuffled_relations"]
+
+
+def test_learn_scores_itself_on_open_questions_and_the_card_gives_the_counts(backbone, tmp_path):
+    facts = invent_world({"train": 320}).triples
+    asked = [{"question": f"Who {relation} {tail}?", "answers": [head]} for head, relation, tail in facts[:50]]
+    fields = TINY | {"max_steps": 1, "max_validation_questions": 8}
+    model = learn(facts, tmp_path / "model", questions=asked, backbone=backbone(), **fields)
+    results, card = ModelFolder(model).manifest.results, (model / "README.md").read_text()
+    assert results["real"]["right"] == 5 and results["open"]["n"] > 0
+    for own in (results["open"], results["real"]):
+        assert f"| {own['right']} right, {own['wrong']} wrong, {sum(own['declined'].values())} declined |" in card
 
 
 def test_a_sweep_scores_a_path_model_as_evaluate_does(model, backbone, tmp_path):

@@ -203,7 +203,7 @@ def test_unticking_a_fact_changes_the_answer_for_that_visitor_only(page, phone):
 def test_what_cannot_be_answered_gets_a_plain_message(page):
     for asked, said in (
         (["What is it?"], "Nothing in the question links to the graph"),
-        (["Who runs Avrel?"], "The graph does not say"),
+        (["Who runs Avrel?"], "The graph has no"),
         (["Who runs Avrel?", "only one"], "Give two or more choices"),
         ([" "], "Type a question"),
     ):
