@@ -35,6 +35,7 @@ from tellapart.graphs.kinds import write_labels
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.form_index import write_aliases, write_form_index, write_name_index
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, plan_linking, work_folder
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.reading.conceptnet import for_subgraphs
 from tellapart.graphs.reading.dictionaries import Dictionary, read_dictionary
 from tellapart.graphs.searching.passages import read_corpus, write_corpus
@@ -222,7 +223,8 @@ def write_arrays(
     save_strings(folder, "names", graph.names)
     aliases = sorted({(int(graph.number_of[node]), alias) for node, alias in triples.aliases})
     if for_linking:
-        write_form_index(folder, graph.names, aliases)
+        types = np.zeros(0) if triples.value_types is None else triples.value_types
+        write_form_index(folder, graph.names, aliases, graph.number_of[np.flatnonzero(types > ValueType.TEXT)])
     else:
         write_aliases(folder, aliases)
     write_name_index(folder, graph.names, aliases)

@@ -1,11 +1,14 @@
 """A graph folder's dictionary: the senses of each term, whether or not it is a node."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from tellapart.graphs.linking.english import lemma_key, singular_key, stop_words
+from tellapart.graphs.linking.numbered_words import matches
 from tellapart.modeling.names import surface_key
 from tellapart.storage.arrays import HashIndex, Strings, hash_key, save_array, save_strings
 
@@ -123,7 +126,8 @@ def _add_sense(listed: list[Entry], term: str, text: str) -> None:
 
 
 def _told_apart_by_case(names: Sequence[str]) -> Iterator[str]:
-    acronyms = {name.lower(): name for name in names if is_acronym(name)}
+    likely = matches(pa.array(names, pa.large_string()), "[^ _-][A-Z]|[^ -~]")
+    acronyms = {name.lower(): name for name in compress(names, likely.data) if is_acronym(name)}
     for name in names if acronyms else ():
         if name.lower() in acronyms and not is_acronym(name):
             yield from (name, acronyms[name.lower()])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from enum import IntEnum
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Spelling = Literal["day first", "month first", "decimal point", "decimal comma"]
+Mark = Literal["decimal point", "decimal comma"]
+Spelling = Literal["day first", "month first", Mark]
 Numbers = NDArray[np.float64]
 
 DAY = 86_400  # seconds
@@ -26,6 +28,11 @@ _AMOUNT = (
     rf"(?P<after> ?(?:%|{_UNIT})| (?:[a-zµ°][\pL/²³]*|[KMGT]B))?(?P<close>\)?)$"
 )
 _NO_UNIT = r"^(k|bn|mn|mio|hundred|thousand|[a-z]+illion|dozen|lakh|crore|am|pm)$"
+_ANY_AMOUNT = (
+    rf"^[-+−(]?(?P<before>{_UNIT})? ?-?[.,]?\d[\d.,'’ ]*?"
+    rf"(?P<after> ?(?:%|{_UNIT}|[a-zµ°][\pL/²³]*|[KM]B?|[GT]B)| [A-Z]\pL{{0,2}})?\)?$"
+)
+_ENDING = r"^(st|nd|rd|th|s|am|pm)$"
 # More than 15 digits are a code, and would not stay apart as numbers.
 _DIGITS = r"^(\d{{0,15}}|[1-9]\d{{0,2}}(({0}\d{{2,3}}){{0,3}}{0}\d{{3}}|([ '’]\d{{3}}){{1,4}}))({1}\d+)?([eE].*)?$"
 
@@ -66,7 +73,7 @@ class ValueType(IntEnum):
 class Column(NamedTuple):
     """`numbers` has NaN for each text that has none. `unclear` is the position of a text that reads in two ways.
 
-    Unclear dates stay text. Unclear numbers such as `1,200` are read as thousands.
+    A column that has such a text stays text.
     """
 
     type: ValueType
@@ -74,8 +81,12 @@ class Column(NamedTuple):
     unclear: int | None = None
 
 
-def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = None) -> Column:
+def read_values(
+    texts: Sequence[str] | pa.Array, spelling: Spelling | None = None, likely: Mark | None = "decimal point"
+) -> Column:
     """The type of a column of trimmed texts, and each one's number. `12%` is 12. `spelling` settles what is unclear.
+
+    `likely` is the mark to take for `9.800` or `1,200` if the column shows none.
 
     >>> read_values(["1.200,50", "n/a", "7"]).numbers.tolist()
     [1200.5, nan, 7.0]
@@ -86,7 +97,7 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
     said = coded.dictionary.filter(is_said)
     sample = said[:: max(1, len(said) // _SAMPLED)]
     is_words = not len(said) or _matches(sample, r"\d").mean() < _LEAST_SHARE / 2
-    for type_, read in _READERS.items():
+    for type_, read in (_READERS | {ValueType.NUMBER: partial(_numbers, likely=likely)}).items():
         if is_words or _share(read(sample, spelling)[0]) < _LEAST_SHARE / 2:
             continue
         found, other = read(said, spelling)
@@ -95,16 +106,31 @@ def read_values(texts: Sequence[str] | pa.Array, spelling: Spelling | None = Non
         numbers, differs = np.full(len(is_said), np.nan), np.zeros(len(is_said), bool)
         numbers[is_said], differs[is_said] = found, other is not None and abs(found - other) > 0
         of_text = coded.indices.to_numpy()
-        unclear = int(differs[of_text].argmax()) if differs.any() else None
-        if unclear is not None and type_ == ValueType.DATE:
-            return Column(ValueType.TEXT, np.full(len(given), np.nan), unclear)
-        return Column(type_, numbers[of_text], unclear)
+        if differs.any():
+            return Column(ValueType.TEXT, np.full(len(given), np.nan), int(differs[of_text].argmax()))
+        return Column(type_, numbers[of_text])
     return Column(ValueType.TEXT, np.full(len(given), np.nan))
 
 
-def says_something(texts: pa.Array) -> NDArray[np.bool_]:
+def says_something(texts: Sequence[str] | pa.Array) -> NDArray[np.bool_]:
     """False for what stands in for a missing value, such as `null` or `n/a`."""
-    return ~_matches(texts, _NOTHING)
+    return ~_matches(texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string()), _NOTHING)
+
+
+def shown_mark(texts: pa.Array) -> Mark | None:
+    """The decimal mark of a column of numbers, if only one fits it."""
+    point, comma = (_share(_numbers(texts, it)[0]) for it in ("decimal point", "decimal comma"))
+    return None if point == comma else "decimal point" if point > comma else "decimal comma"
+
+
+def first_of_each_unit(texts: pa.Array) -> list[int]:
+    """In a column of amounts, the position at which each unit or currency first stands. In any other, none."""
+    sample = texts[:: max(1, len(texts) // _SAMPLED)]
+    if _matches(sample, _ANY_AMOUNT).sum() < max(1, _LEAST_SHARE * says_something(sample).sum()):
+        return []
+    units = _units(_parts(texts, _ANY_AMOUNT))
+    places = np.flatnonzero(_matches(units, ".") & ~_matches(units, _ENDING))
+    return places[np.unique(units.take(places).dictionary_encode().indices, return_index=True)[1]].tolist()
 
 
 def read_typed(texts: Sequence[str], type_: ValueType) -> Numbers:
@@ -127,13 +153,12 @@ def plain_text(number: float, type_: ValueType) -> str:
 
 
 # Each reader also returns a second reading, if that is just as likely.
-def _numbers(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers | None]:
+def _numbers(texts: pa.Array, spelling: Spelling | None, likely: Mark | None = None) -> tuple[Numbers, Numbers | None]:
     if _matches(texts, r"^-?\d{1,15}(\.(\d\d?|\d{4,}))?$").all() and spelling != "decimal comma":  # Much the fastest.
         return _floats(texts), None
     parts = _parts(texts, _AMOUNT)
     digits, is_bracketed = parts["digits"], _matches(parts["sign"], r"\(")
-    units = pc.binary_join_element_wise(parts["before"], parts["after"], pa.scalar("", texts.type))
-    units = pc.unique(pc.replace_substring_regex(units, r"^ |(\pL\pL)s$", r"\1"))
+    units = pc.unique(_units(parts))
     if _matches(units, ".").sum() > 1 or _matches(units, _NO_UNIT).any():  # Dollars do not compare with euros.
         return np.full(len(texts), np.nan), None
     sign = np.where(_matches(parts["sign"], "[-−(]") | _matches(parts["inner"], "."), -1.0, 1.0)
@@ -149,10 +174,17 @@ def _numbers(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbe
     if _share(point) != _share(comma):
         return max(point, comma, key=_share), None
     # A column that pads 1.2 to 1.200 would not leave 950 bare.
-    has_bare = _matches(digits, r"^\d+$").any()
-    if has_bare and _matches(digits, r"\.\d\d0$").any():
-        return comma, point
-    return point, comma if not has_bare and _matches(digits, ",").any() else None
+    is_bare = _matches(digits, r"^\d+$").any()
+    padded = {"decimal comma": r"\.\d\d0$", "decimal point": r",\d\d0$"}
+    marks = {likely, *(mark for mark, it in padded.items() if is_bare and _matches(digits, it).any())} - {None}
+    if len(marks) != 1:
+        return point, comma
+    return point if marks == {"decimal point"} else comma, None
+
+
+def _units(parts: dict[str, pa.Array]) -> pa.Array:
+    units = pc.binary_join_element_wise(parts["before"], parts["after"], pa.scalar("", parts["after"].type))
+    return pc.replace_substring_regex(units, r"^ |(\pL\pL)s$", r"\1")
 
 
 def _dates(texts: pa.Array, spelling: Spelling | None) -> tuple[Numbers, Numbers | None]:

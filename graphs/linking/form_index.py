@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import distinct
 from tellapart.graphs.linking.english import is_ordinary, lemma_key, lemma_keys, zipf
-from tellapart.graphs.linking.numbered_words import NumberedWords
+from tellapart.graphs.linking.numbered_words import NumberedWords, changed, in_batches, matches
 from tellapart.graphs.linking.words import (
     CACHE_SIZE,
     HASH_LIMIT,
@@ -66,8 +66,10 @@ class Form(NamedTuple):
     variant: Variant
 
 
-def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
-    """Rows are the names in the order of their nodes, and then the aliases."""
+def write_form_index(
+    folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]], whole_only: Any = ()
+) -> None:
+    """Rows are the names in the order of their nodes, and then the aliases. The nodes `whole_only` get no variants."""
     texts = [*names, *(alias for _, alias in aliases)]
     words = NumberedWords(texts)
     hashes, rows, variants, vocabulary = array("Q"), array("i"), array("B"), array("Q")
@@ -77,8 +79,9 @@ def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
         rows.append(row)
         variants.append(variant)
 
-    has_mark = np.asarray(pc.match_substring_regex(words.texts, _CUT_AT))
-    several = np.flatnonzero(words.counts > 1)
+    has_mark, counts = matches(words.texts, _CUT_AT), words.counts.copy()
+    counts[np.asarray(whole_only, np.intp)] = 0
+    several = np.flatnonzero(counts > 1)
     for row in several[has_mark[several] | words.are_fillers[words.numbers[words.starts[several]]]].tolist():
         for variant in (Variant.UNBRACKETED, Variant.SHORTENED, Variant.JOINED) if len(texts[row]) < 500 else ():
             if variant == Variant.SHORTENED and row >= len(names):  # An alias is loose enough as it is.
@@ -86,14 +89,14 @@ def write_form_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple
             if (shorter := _cut(texts[row], variant)) != texts[row] and (left := words_of(shorter)):
                 add(bag_hash(counted(left)), row, variant)
                 vocabulary.extend(word.hash for word in left)
-    by_row = np.argsort(np.concatenate([np.arange(len(texts)), rows]), kind="stable")
-    for row, total in _gapped(texts, words):
+    cut = len(texts) + len(rows)
+    for row, total in _gapped(texts, words, np.flatnonzero(counts > 3)):
         add(total, row, Variant.GAPPED)
-    for row, letters in _rare_initials(words, len(names)):
+    for row, letters in _rare_initials(words, np.flatnonzero(counts[: len(names)] > 2)):
         add(word_of.__wrapped__(letters).hash, row, Variant.INITIALS)
     whole: Any = words.bag_hashes(), np.arange(len(texts), dtype=np.int32), np.zeros(len(texts), np.uint8)
     columns = [np.concatenate(it) for it in zip(whole, (hashes, rows, variants), strict=True)]
-    order = np.concatenate([by_row, np.arange(len(by_row), len(columns[0]))])
+    order = np.concatenate([np.argsort(columns[1][:cut], kind="stable"), np.arange(cut, len(columns[0]))])
     order = order[np.argsort(columns[0][order], kind="stable")]
     for name, values in zip(("hashes", "rows", "variants"), columns, strict=True):
         save_array(folder, f"forms.{name}", values[order])
@@ -109,14 +112,18 @@ def _are_mostly_capitals(texts: Sequence[str]) -> bool:
     return bool(capitals) and 2 * capitals > sum(text.lower() != text.upper() for text in long)
 
 
-def _rare_initials(words: NumberedWords, names: int) -> Iterator[tuple[int, str]]:
+def _rare_initials(words: NumberedWords, rows: NDArray[np.intp]) -> Iterator[tuple[int, str]]:
     """The rows whose initials no other name has."""
-    rows = np.flatnonzero(words.counts[:names] > 2)
-    used, numbers = np.unique(words.numbers[ranges(words.starts[rows], words.counts[rows])], return_inverse=True)
-    letters = pa.array([_initials([word_of(words.distinct[it])]) for it in used.tolist()], pa.string()).take(numbers)
+    numbers = words.numbers[ranges(words.starts[rows], words.counts[rows])]
+    is_used = np.bincount(numbers, minlength=len(words.distinct)) > 0
+    needs_reading = is_used & ~matches(words.distinct, "^[A-Za-z]*[0-9][A-Za-z0-9]*$")  # A table has many ids.
+    first = pc.ascii_lower(pc.utf8_slice_codeunits(words.distinct, 0, 1))
+    letters = pc.if_else(pc.ascii_is_decimal(words.distinct), words.distinct, first)
+    read = [_initials([it]) for it in words.read(np.flatnonzero(needs_reading))]
+    letters = changed(letters, needs_reading, lambda _: read).cast(pa.string()).take(numbers)
     of_rows = pa.LargeListArray.from_arrays(np.append(0, words.counts[rows].cumsum()), letters)
     initials: dict[str, int] = {}
-    for row, own in zip(rows.tolist(), pc.binary_join(of_rows, "").to_pylist(), strict=True):
+    for row, own in zip(rows.tolist(), chain.from_iterable(in_batches(pc.binary_join(of_rows, ""))), strict=True):
         if 3 <= len(own) <= 6:
             initials[own] = -1 if own in initials else row
     # Where the initials of names fill much of the alphabet's room, an acronym would find one by chance.
@@ -150,14 +157,17 @@ def _initials(words: Sequence[Word]) -> str:
     return "".join(it.plain if it.plain.isdigit() else it.plain[0] for it in words if it.has_content or it.text == "A")
 
 
-def _gapped(texts: Sequence[str], words: NumberedWords) -> Iterator[tuple[int, int]]:
+def _gapped(texts: Sequence[str], words: NumberedWords, rows: NDArray[np.intp]) -> Iterator[tuple[int, int]]:
     """Each long name less one rare word that adds nothing, since in every long name it follows the same word."""
-    rows = np.flatnonzero(words.counts > 3)
     places, owners = ranges(words.starts[rows], words.counts[rows]), rows.repeat(words.counts[rows])
     hashes = words.hashes[words.numbers[places]]
     befores = np.roll(hashes, 1) * (places > words.starts[owners])
     _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
     is_bound = (np.bincount(same, (befores != befores[first[same]]) | (befores == 0)) == 0)[same]
+    is_bound &= places < (words.starts + words.counts - 1)[owners]
+    numbers = distinct(words.numbers[places[is_bound]])
+    rare = numbers[np.array([it.text.islower() and zipf(it.plain) < _RARE for it in words.read(numbers)], bool)]
+    is_bound &= np.isin(words.numbers[places], rare)
     bound = set(hashes[is_bound].tolist())
     for row in distinct(owners[is_bound]).tolist():
         own = counted(words_of(texts[row]))
@@ -256,16 +266,22 @@ def _all_spans(count: int, longest: int) -> NDArray[np.int64]:
 
 def write_name_index(folder: Path, names: Sequence[str], aliases: Sequence[tuple[int, str]]) -> None:
     aliases = sorted(set(aliases))
-    nodes = np.array([*range(len(names)), *(node for node, _ in aliases)], np.int32)
-    keys = [*names, *(alias for _, alias in aliases)]
-    is_key = pc.match_substring_regex(pa.array(keys, pa.large_string()), "^[a-z0-9]+( [a-z0-9]+)*$")
-    for row in np.flatnonzero(~np.asarray(is_key)).tolist():
-        keys[row] = surface_key(keys[row])
-    hashes = hash_keys(lemma_keys(keys))
+    nodes = np.concatenate([np.arange(len(names), dtype=np.int32), np.array([it for it, _ in aliases], np.int32)])
+    keys = surface_keys(pa.array([*names, *(alias for _, alias in aliases)], pa.large_string()))
+    hashes, has_words = np.zeros(len(keys), np.uint64), matches(keys, "[^0-9 .:]")
+    hashes[has_words] = hash_keys(chain.from_iterable(map(lemma_keys, in_batches(keys.filter(has_words)))))
+    hashes[~has_words] = hash_keys(chain.from_iterable(in_batches(keys.filter(~has_words))))
     order = np.argsort(hashes, kind="stable")
     save_array(folder, "index.hashes", hashes[order])
     save_array(folder, "index.nodes", nodes[order])
-    save_strings(folder, "index.keys", pa.array(keys, pa.large_string()).take(order))
+    save_strings(folder, "index.keys", keys.take(order))
+
+
+def surface_keys(texts: pa.Array) -> pa.Array:
+    """`surface_key` of each. Most need only lower case, and spaces for their hyphens."""
+    is_odd = matches(texts, r"[^ -~]|_|  |^ |[. ]$")
+    keys = changed(pc.ascii_lower(texts), matches(texts, "-"), lambda it: pc.replace_substring_regex(it, r"\b-\b", " "))
+    return changed(keys, is_odd, lambda _: [surface_key(it) for own in in_batches(texts.filter(is_odd)) for it in own])
 
 
 class NameIndex:

@@ -12,6 +12,7 @@ import numpy as np
 
 from tellapart.graphs.tables.databases import is_database, read_database
 from tellapart.graphs.tables.records import BATCH_ROWS, Batch, Records, gather_records
+from tellapart.graphs.tables.summaries import TOTAL, drop_summaries
 from tellapart.storage.errors import InputError, NoTableError
 from tellapart.storage.tables.cells import Row, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema
@@ -23,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|tab|xlsx|xlsm|xls|ods|parquet|jsonl?|ndjson)(\.gz)?$")
 _UNNAMED_SHEET = re.compile(r"[^\W\d]+ ?1")  # Sheet1, in any language.
-_TOTAL = re.compile(r"(?i)(grand |sub-? ?)?totals?:?|sum:?")
 _NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")  # A year may head a column.
 _RULE = re.compile(r":?-{3,}:?")  # Below the header of a Markdown table.
 _NESTED = {dict, list, tuple, np.ndarray}
@@ -87,6 +87,9 @@ def _records(source: Any, name: str, citation: str, options: TableOptions) -> Re
     table, is_file = open_table(source, Schema({}, {}), options), isinstance(source, Contents | Sheet)
     place = table.name if is_file else f"the table {excerpt(name)}"
     records = gather_records(name, place, citation, _batches(_without_margins(table)))
+    records.separator = table.separator
+    if table.has_header and table.unit == "row":
+        drop_summaries(records)
     if is_file and table.has_header and options.header_row is None:
         like_cells = [it for it, column in records.columns.items() if _NUMBER.fullmatch(it) or it in column.texts[:20]]
         if any(map(_NUMBER.fullmatch, like_cells)) or 3 * len(like_cells) >= len(records.columns):
@@ -111,11 +114,11 @@ def _without_margins(table: Table) -> Iterator[Row]:
     last = table.first.number - 1
     for row in table.rows:
         cells, is_total = row.cells, False
-        if len(cells) < 2 or is_blank(cells[1]) or is_blank(cells[0]) or _TOTAL.match(str(cells[0])):
+        if len(cells) < 2 or is_blank(cells[1]) or is_blank(cells[0]) or TOTAL.match(str(cells[0])):
             first, *rest = _filled(cells)
             if all(map(_RULE.fullmatch, (first, *rest))):
                 continue
-            is_total = bool(rest and _TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(rest)))
+            is_total = bool(rest and TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(rest)))
             if is_total and len(rest) + 1 < len(row.header):
                 logger.warning(f"{table.place(row.number)}: this row is taken for a total, and is left out.")
                 continue

@@ -6,6 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -73,6 +74,8 @@ class Records:
     columns: dict[str, Column]
     key: str | None = None
     points_to: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    separator: str | None = None
+    with_floats: set[str] = field(default_factory=set)  # Columns whose numbers were stored as numbers.
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -117,10 +120,15 @@ def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.
     texts: list[str] = []
     try:
         for value in values:
-            texts.append(str(value) if type(value) is int or type(value) is str and _CLEAN(value) else _text(value))
+            kind = type(value)
+            is_plain = _CLEAN(value) if kind is str else kind is int or kind is float and 0 < value % 1 < 1
+            texts.append(str(value) if is_plain else _text(value))
     except InputError as error:
         raise InputError(f"{records.at(name, np.argmax(codes == len(texts)))}{error}") from error
-    if bytes in map(type, values):
+    kinds = set(map(type, values))
+    if any(issubclass(it, float | np.floating | Decimal) for it in kinds):
+        records.with_floats.add(name)
+    if bytes in kinds:
         logger.warning(f"{records.place}, column {excerpt(name)}: its binary data is left out.")
     if nulls := _NULLS.intersection(texts):
         logger.info(f"{records.place}, column {excerpt(name)}: {listed(sorted(nulls))} is read as an empty cell.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.linking.links import Link
 from tellapart.graphs.linking_files import LinkEncoderLike, NeverLinkLike, with_link_flags
 from tellapart.graphs.literals import ValueType
 from tellapart.graphs.opening import GraphLike, open_graph
@@ -120,7 +121,21 @@ def link(
     opened = open_graph(graph, options, for_questions=False)
     linker = with_link_flags(opened, link_encoder, never_link).linker
     found = [
-        sorted([*links, *linker.parts.links(text, links)], key=lambda it: -it.score)
+        sorted(_each_name_once(opened, links, linker.parts.links(text, links)), key=lambda it: -it.score)
         for text, links in zip(listed, linker.find(listed), strict=True)
     ]
     return found[0] if isinstance(texts, str) else found
+
+
+def _each_name_once(graph: KnowledgeGraph, links: list[Link], parts: list[Link]) -> list[Link]:
+    """Without a table's cell that repeats the name of another link, or is only the name of the rows beside it."""
+    whole = {(it.start, it.end, it.number) for it in links}
+    parts = [it for it in parts if (it.start, it.end, it.number) not in whole]
+    if (types := graph.values.stated_types) is None:
+        return links + parts
+    kept = [it for it in links if not types[it.number]]
+    for cell in (it for it in links if types[it.number]):
+        beside = {it.number: it.node for it in kept if (it.start, it.end) == (cell.start, cell.end)}
+        is_their_name = beside and beside.keys() >= {*graph.walker.neighbours(cell.number).tolist()}
+        kept += [cell] * (not is_their_name and cell.node not in beside.values())
+    return [it for it in links if it in kept] + parts

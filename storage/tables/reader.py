@@ -76,6 +76,12 @@ class Table:
     rows: Iterator[Row]
     has_header: bool
 
+    @property
+    def separator(self) -> str | None:
+        """Of delimited text."""
+        shown = self.form.partition(" text, separator ")[2]
+        return "\t" if shown == "tab" else shown[1:-1] or None
+
     def place(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
 

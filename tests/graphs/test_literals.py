@@ -85,7 +85,11 @@ def test_dates_that_do_not_show_their_order_stay_text_until_it_is_given(texts):
     assert [read_values(texts[1:2], it).numbers[0] / 86400 for it in ("day first", "month first")] == [31, 1]
 
 
-@pytest.mark.parametrize(("texts", "spelling"), [(["1,200"], "decimal comma"), (["1.200", "950"], "decimal point")])
-def test_a_mark_that_may_be_decimal_is_read_as_thousands_and_reported(texts, spelling):
-    column, told = read_values(texts), read_values(texts, spelling)
-    assert (column.numbers[0], column.unclear, told.numbers[0], told.unclear) == (1200, 0, 1.2, None)
+@pytest.mark.parametrize(
+    ("texts", "likely"),
+    [(["1,200"], None), (["1.200"], None), (["1.200", "950"], "decimal point"), (["1,200", "950"], "decimal comma")],
+)
+def test_a_mark_that_may_be_decimal_gives_no_value_until_it_is_told(texts, likely):
+    column = read_values(texts, likely=likely)
+    assert (column.type, column.unclear, np.isnan(column.numbers).all()) == (ValueType.TEXT, 0, True)
+    assert {read_values(texts, it).numbers[0] for it in ("decimal point", "decimal comma")} == {1.2, 1200}

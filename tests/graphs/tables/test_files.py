@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from support.records import facts_of, folder, warnings_in, workbook
-from tellapart import TableOptions, compile_graph, look_up
+from tellapart import TableOptions, compile_graph, link, look_up
 from tellapart.graphs.reading.sources import read_triples
 from tellapart.storage.errors import InputError
 
@@ -82,7 +82,14 @@ def test_a_date_that_reads_two_ways_is_named_and_borrows_no_value(tmp_path, capl
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (STAFF.replace(",\n", ",n/a\n"), 'row 3, column "Pay": "n/a" is no number, so it stays text'),
+        (
+            "Name,Pay\n" + "".join(f"N{it},{it}\n" for it in range(10)) + "Ulf,n/a\nIna,lots\n",
+            'row 13, column "Pay": "lots" is no number, so it stays text, and is not compared.\n',
+        ),
+        ("Name,Load\nIna,500 g\nUlf,2 kg\n", 'row 3, column "Load": "2 kg" has another unit than "500 g"'),
+        ("Name,Load\nIna,500g\nUlf,-\nEli,2kg\n", 'row 4, column "Load": "2kg" has another unit than "500g"'),
+        ("Name,Pay\nIna,$1\nUlf,$2\nEli,€2\n", 'row 4, column "Pay": "€2" has another unit than "$1"'),
+        ("Name,Pay\nIna,900\nUlf,2 million\n", 'row 3, column "Pay": "2 million" has a unit that is not read'),
         (STAFF.replace(",\n", ",about 5\n"), 'row 3, column "Pay": "about 5" is no number or date, so the whole'),
         ("Name,Hire date\nIna,43915\n", 'row 2, column "Hire date": "43915" is read as a number'),
     ],
@@ -91,6 +98,78 @@ def test_a_cell_that_gets_no_value_or_perhaps_a_wrong_one_is_named(tmp_path, cap
     caplog.set_level(logging.INFO)
     facts_of(saved(tmp_path, text), records=True)
     assert said in caplog.text
+
+
+def test_marks_for_a_missing_value_and_codes_get_no_message(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    text = "Name,Pay,Born,Seat,Rank\nIna,N/A,2020-03-25,12A,1st\nUlf,-,n/a,3C,2nd\nEli,5,2021-03-25,4D,3rd\n"
+    assert values_of(saved(tmp_path, text), "pay")["5"] == 5
+    assert 'column "' not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("separator", "other", "cell", "value"),
+    [
+        (";", "13.01.2024", "9.800", 9800),
+        (";", "2,5", "9.800", 9800),
+        (";", "2,5", "9,800", 9.8),
+        ("\t", "2,5", "9.800", 9800),
+        (";", "2.5", "9.800", 9.8),
+        (";", "red", "0.125", 0.125),
+        (",", "red", "3.142", 3.142),
+        (",", "red", '"9,800"', 9800),
+        (";", "red", "9.800", None),
+        ("\t", "red", "9,800", None),
+        (",", '"1,2"', "3.142", None),
+        (",", "13.01.2024", "9.800", None),
+    ],
+)
+def test_the_rest_of_a_file_shows_its_decimal_mark_or_the_cell_is_named(
+    tmp_path, caplog, separator, other, cell, value
+):
+    rows = [("Name", "Other", "Amount"), ("Ina", other, cell), ("Ulf", other, cell)]
+    [found] = values_of(saved(tmp_path, "".join(separator.join(it) + "\n" for it in rows)), "amount").values()
+    assert found == value if value else pd.isna(found)
+    assert ['row 2, column "Amount"' in it and "decimal mark" in it for it in warnings_in(caplog)] == [True] * (
+        not value
+    )
+
+
+def test_a_stored_number_is_never_in_doubt():
+    assert values_of([{"name": "Ina", "rooms": "1,2", "pay": 3.142}], "pay") == {"3.142": 3.142}
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("1,Bolt,2 / 2,Nut,1 / 3,Nut,7 / Total orders,,99 / Average,,3.3", 3),
+        ("Alien,Scott,2 / Heat,Mann,8 / Total Revenue,,10 / Min,,2 / Max,,8", 2),
+        ("Alien,Scott,2 / Heat,Mann,8 / ,Average price,5.00", 2),
+        ("Alien,1979,117 / Heat,1995,170 / Total Recall,1990,113 / Mean,1988,133.3", 3),
+        ("Alien,1,117 / Heat,2,170 / Total Recall,3,113", 3),
+        ("Alien,Scott,117 / Heat,Mann,170 / Total Recall,,113", 3),
+        ("Ina,3,5 / Ulf,2,4 / Max,3,5", 3),
+        ("Poor,1,9 / Good,2,4 / Average,7,3", 3),
+    ],
+)
+def test_summaries_below_a_table_are_left_out_and_records_with_such_names_stay(tmp_path, caplog, rows, kept):
+    facts = facts_of(folder(tmp_path / "tables", things=f"Title,Second,Third / {rows}"))
+    assert len({head for head, _, _ in facts}) == kept
+    is_cut = kept <= rows.count(" / ")
+    assert [f"row {kept + 2}: taken for a summary" in it for it in warnings_in(caplog)] == [True] * is_cut
+
+
+def test_a_name_links_once_and_in_any_case(tmp_path):
+    people = "name,town,mail,born / Ina Roe,Saltby,ina7@ex.org,2020-03-25 / Saltby,Orlo,s@ex.org, / Ulf Penn,,,"
+    tables = folder(tmp_path / "tables", people=people, boats="name,feet / Ulf Penn,30 / Gull,20")
+    texts = ["INA ROE", "saltby", "Ulf Penn", "Ina7@ex.org", "2020-03-25"]
+    assert [sorted(it.node for it in own) for own in link(tables, texts)] == [
+        ["Ina Roe"],
+        ["Saltby"],
+        ["Ulf Penn (boat)", "Ulf Penn (person)"],
+        ["ina7@ex.org"],
+        ["2020-03-25"],
+    ]
 
 
 def test_a_table_needs_a_header_and_alone_it_needs_the_flag(tmp_path):
