@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.graphs.adjacency import NumberedGraph, number_graph
+from tellapart.graphs.adjacency import Adjacency, NumberedGraph, number_graph
 from tellapart.graphs.annotations import write_citations, write_sentences
 from tellapart.graphs.definitions import Entry, write_definitions
 from tellapart.graphs.editing.corrections import Edit, corrected, read_pairs, remembered
@@ -220,6 +220,7 @@ def write_arrays(
         fact_edges = FactEdges(relations=graph.relation_names, relation_counts=graph.relation_counts)
         graph = number_graph(for_subgraphs(triples), like=graph)
     _write_edges(folder, graph)
+    graph = replace(graph, adjacency=Adjacency(*(np.zeros(0, it.dtype) for it in graph.adjacency)))  # Frees memory.
     save_strings(folder, "names", graph.names)
     aliases = sorted({(int(graph.number_of[node]), alias) for node, alias in triples.aliases})
     if for_linking:

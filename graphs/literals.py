@@ -19,7 +19,8 @@ DAY = 86_400  # seconds
 _LEAST_SHARE = 0.9  # Of a column's different texts.
 _SAMPLED = 500
 _NOTHING = (
-    r"(?i)^(null|none|nil|nan|nat|#?n[./]?a\.?|\\N|unknown|missing|not (available|known|applicable)|tb[acd]|\W*)$"
+    r"(?i)^(null|none|nil|nan|nat|#?n[./]?a\.?|\\N|unknown|missing|not (available|known|applicable)|tb[acd]"
+    r"|#(div/0!|value!|ref!|num!|null!|name\?)|[^\pL\pN]*)$"
 )
 
 _UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"

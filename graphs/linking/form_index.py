@@ -102,14 +102,14 @@ def write_form_index(
         save_array(folder, f"forms.{name}", values[order])
     save_array(folder, "forms.words", distinct(np.concatenate([words.hashes, vocabulary])))
     longest = min(words.counts.max(initial=1), _LONGEST_SPAN)
-    save_array(folder, "forms.traits", np.array([longest, _are_mostly_capitals(texts)], np.int64))
+    save_array(folder, "forms.traits", np.array([longest, _are_mostly_capitals(words.texts)], np.int64))
     write_aliases(folder, aliases)
 
 
-def _are_mostly_capitals(texts: Sequence[str]) -> bool:
-    long = [text for text in texts if len(text) > 6]
-    capitals = sum(map(str.isupper, long))
-    return bool(capitals) and 2 * capitals > sum(text.lower() != text.upper() for text in long)
+def _are_mostly_capitals(texts: pa.Array) -> bool:
+    long = texts.filter(pc.greater(pc.utf8_length(texts), 6))
+    capitals = np.count_nonzero(pc.utf8_is_upper(long))
+    return bool(capitals and 2 * capitals > np.count_nonzero(pc.not_equal(pc.utf8_lower(long), pc.utf8_upper(long))))
 
 
 def _rare_initials(words: NumberedWords, rows: NDArray[np.intp]) -> Iterator[tuple[int, str]]:

@@ -18,7 +18,8 @@ from tellapart.storage.tables.cells import excerpt
 
 logger = logging.getLogger(__name__)
 
-_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,]*%?|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}")
+_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,]*%?|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}", re.ASCII)
+_SAYS_WHEN = re.compile(r"\b(date|dob|born|birthday|since|on|at)\b|^\w+[^e]ed$")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}\b")
 _SPREADSHEET_DAYS = 10_000, 60_000  # From 1927 to 2064.
 _SAMPLED = 200
@@ -123,10 +124,10 @@ def _report(cells: Cells, own: pa.Array, read: literals.Column) -> None:
         sample = sample[says_something(own.take(sample))]
         if 0 < 2 * len(odd := [it for it in sample if not _NUMBER_OR_DATE.fullmatch(texts[it])]) < len(sample):
             logger.info(f"{at(odd[0])} is no number or date, so the whole column is read as text.")
-    elif len(unread := np.flatnonzero(np.isnan(read.numbers) & says_something(own))):
+    elif len(unread := (lacking := np.flatnonzero(np.isnan(read.numbers)))[says_something(own.take(lacking))]):
         more = f" So do {len(unread) - 1:,} other texts." * (len(unread) > 1)
         logger.warning(f"{at(unread[0])} is no {read.type.name.lower()}, so it stays text, and is not compared.{more}")
-    elif "date" in cells.relation.split():
+    elif _SAYS_WHEN.search(cells.relation):
         dated = np.flatnonzero(~np.isnan(read.numbers))
         if np.all(np.digitize(read.numbers[dated], _SPREADSHEET_DAYS) == 1):
             logger.warning(

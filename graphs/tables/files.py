@@ -12,7 +12,7 @@ import numpy as np
 
 from tellapart.graphs.tables.databases import is_database, read_database
 from tellapart.graphs.tables.records import BATCH_ROWS, Batch, Records, gather_records
-from tellapart.graphs.tables.summaries import TOTAL, drop_summaries
+from tellapart.graphs.tables.summaries import TOTAL, drop_summaries, drop_units
 from tellapart.storage.errors import InputError, NoTableError
 from tellapart.storage.tables.cells import Row, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema
@@ -88,8 +88,9 @@ def _records(source: Any, name: str, citation: str, options: TableOptions) -> Re
     place = table.name if is_file else f"the table {excerpt(name)}"
     records = gather_records(name, place, citation, _batches(_without_margins(table)))
     records.separator = table.separator
-    if table.has_header and table.unit == "row":
+    if table.has_header and table.unit == "row" and len(records) > 1:
         drop_summaries(records)
+        drop_units(records)
     if is_file and table.has_header and options.header_row is None:
         like_cells = [it for it, column in records.columns.items() if _NUMBER.fullmatch(it) or it in column.texts[:20]]
         if any(map(_NUMBER.fullmatch, like_cells)) or 3 * len(like_cells) >= len(records.columns):

@@ -133,6 +133,8 @@ def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.
     if nulls := _NULLS.intersection(texts):
         logger.info(f"{records.place}, column {excerpt(name)}: {listed(sorted(nulls))} is read as an empty cell.")
         texts = ["" if text in nulls else text for text in texts]
+    if len(set(texts)) == len(texts):  # Only the first, which is None's, is empty.
+        return Column(texts[1:], codes - 1)
     column = Column.of(texts)
     return Column(column.texts, column.codes[codes])
 

@@ -1,14 +1,14 @@
-"""Rows that sum up the table above them, told from records such as "Total Recall" and "Max" by what they hold."""
+"""Rows that are no records: units below the header, and summaries. A record may be called "Total Recall" or "Max"."""
 
 import logging
 import re
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
-from tellapart.graphs.literals import Numbers, read_values, says_something
+from tellapart.graphs.literals import Numbers, ValueType, read_values, says_something
 from tellapart.graphs.tables.records import EMPTY, Column, Records
 from tellapart.storage.tables.cells import listed
 
@@ -41,6 +41,18 @@ def drop_summaries(records: Records) -> None:
     records.numbers = records.numbers[:end]
     for name, column in records.columns.items():
         records.columns[name] = _above(column, end)
+
+
+def drop_units(records: Records) -> None:
+    """A first row that has cells only in columns of numbers, and no number."""
+    filled = [it for it in records.columns.values() if it.codes[0] != EMPTY]
+    if not filled or any(re.match(r"\W*\d", it.texts[0]) for it in filled):
+        return
+    if len(filled) < len(records.columns) and all(read_values(it.texts[1:]).type == ValueType.NUMBER for it in filled):
+        texts = listed(it.texts[0] for it in filled)
+        logger.warning(f"{records.place}, row {records.numbers[0]}: taken for units, and left out: {texts}.")
+        records.numbers = records.numbers[1:]
+        records.columns = {name: Column.of(islice(it, 1, None)) for name, it in records.columns.items()}
 
 
 def _cells(records: Records, row: int) -> dict[str, str]:

@@ -21,7 +21,7 @@ from tellapart.graphs.literals import ValueType, read_values
         (["9,99 €", "12 €"], [9.99, 12]),
         (["1 second", "344 seconds", "2"], [1, 344, 2]),
         (["12%", "0.5 %"], [12, 0.5]),
-        (["1", "null", "N/A", "", "-", "?", "1"], [1, nan, nan, nan, nan, nan, 1]),
+        (["1", "null", "N/A", "", "-", "?", "#DIV/0!", "1"], [1, nan, nan, nan, nan, nan, nan, 1]),
         ([*"123456789", "about ten"], [*range(1, 10), nan]),
     ],
 )

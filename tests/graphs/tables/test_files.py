@@ -43,6 +43,7 @@ def values_of(path, relation):
         (f"{HEADER.upper()}\n{BODY}", "utf-8"),
         (f"{HEADER.lower()}\n{BODY}", "utf-8"),
         (f"Our staff,,,\nAs of,2024-01-01,,\n,,,\n{STAFF}", "utf-8"),
+        (f"{HEADER}\n,,,EUR\n{BODY}", "utf-8"),
         (f"{STAFF}Total,,,2150\n\nPay is monthly.\n", "utf-8"),
         (STAFF.replace("\n3,", f"\n\n{HEADER}\n3,").replace(",\n", ",NULL\n"), "utf-8"),
         ("".join(f"{at - 1 if at else ''},{line},\n" for at, line in enumerate(STAFF.splitlines())), "utf-8"),
@@ -91,6 +92,8 @@ def test_a_date_that_reads_two_ways_is_named_and_borrows_no_value(tmp_path, capl
         ("Name,Pay\nIna,$1\nUlf,$2\nEli,€2\n", 'row 4, column "Pay": "€2" has another unit than "$1"'),
         ("Name,Pay\nIna,900\nUlf,2 million\n", 'row 3, column "Pay": "2 million" has a unit that is not read'),
         (STAFF.replace(",\n", ",about 5\n"), 'row 3, column "Pay": "about 5" is no number or date, so the whole'),
+        ("Name,Joined\nIna,43915\n", 'row 2, column "Joined": "43915" is read as a number'),
+        ("Name,Pay\nIna,1\nUlf,2\nEli,много\n", 'row 4, column "Pay": "много" is no number'),
         ("Name,Hire date\nIna,43915\n", 'row 2, column "Hire date": "43915" is read as a number'),
     ],
 )
