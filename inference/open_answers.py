@@ -112,8 +112,8 @@ def _unread(reader: QuestionReader, understood: Understanding, best: Reading | N
     sentence = understood.sentence
     rough = [it for it in best.senses if it.likeness > _ROUGH] if best else []
     spans = _joined((best.left or rough) if best else understood.unknown)
-    words = [sentence.typed(*it) for it in spans]
-    for span in (_whole_name(sentence, *it) for it in spans if _is_name(sentence, *it)):
+    words, has_topic = [sentence.typed(*it) for it in spans], any(it.score >= LEAST_SCORE for it in understood.links)
+    for span in (_whole_name(sentence, *it) for it in spans if _is_name(sentence, *it, has_topic)):
         typed, (start, end) = sentence.typed(*span), (sentence.tokens[span[0]].start, sentence.tokens[span[1] - 1].end)
         fitting = [*dict.fromkeys(reader.graph.names[it] for it in reader.graph.linker.parts.named(typed)[:50])]
         names = list(fitting)
@@ -141,9 +141,9 @@ def _joined(senses: Sequence[Sense]) -> list[tuple[int, int]]:
     return spans
 
 
-def _is_name(sentence: Sentence, start: int, end: int) -> bool:
+def _is_name(sentence: Sentence, start: int, end: int, has_topic: bool) -> bool:
     is_capital = sentence.tokens[start].text[0].isupper() and not sentence.opens(start)
-    return is_capital or all(not zipf(it) and not re.fullmatch(r"\d+", it) for it in sentence.words[start:end])
+    return is_capital or (not has_topic and not any(zipf(it) or it.isdigit() for it in sentence.words[start:end]))
 
 
 def _whole_name(sentence: Sentence, start: int, end: int) -> tuple[int, int]:

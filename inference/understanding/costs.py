@@ -1,8 +1,9 @@
 """The cost of each feature of a reading. The reading whose features cost least is taken."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 Feature = tuple[str, float]  # Its name and its amount.
@@ -39,6 +40,16 @@ class Costs(dict[str, float]):
 
     def __missing__(self, name: str) -> float:
         return 0.0
+
+    @cached_property
+    def taught(self) -> dict[str, set[str]]:
+        """What labelled questions have shown each word to mean."""
+        found = defaultdict(set)
+        for name, cost in self.items():
+            word, _, meaning = name.partition(": ")
+            if meaning and cost < 0:
+                found[word].add(meaning)
+        return dict(found)
 
     def of(self, features: Iterable[Feature]) -> float:
         return sum([self[name] * amount for name, amount in features])

@@ -29,7 +29,7 @@ def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
     is_verb = can_be(word, "VERB") or word.endswith("ed") or is_small(word)
     is_noun = is_a(word, "NOUN") if is_inflected and is_verb else can_be(word, "NOUN")
     is_noun = is_noun or not (is_verb or is_a(word, "ADJ") or word.endswith("ly"))
-    if is_a(word, "ADJ") and sentence.has(before, "be") and sentence.has(end, "link"):
+    if not word.endswith("s") and sentence.has(before, "be") and sentence.has(end, "link"):
         return MayBe(False, True, False)
     if word.endswith("ing") and is_verb and sentence.has(end, "link") and not sentence.has(before, "article", "of"):
         return MayBe(False, True, False)

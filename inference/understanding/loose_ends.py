@@ -66,6 +66,7 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
             is_condition = guess != senses[0] and sentence.gap(max(guess.start - 2, 0), guess.start) == "be"
             is_condition |= ask.is_whether and guess != senses[0]
             is_condition |= tree.is_given(part) and sentence.word(guess.end) == "of"
+            is_condition |= sentence.has(guess.start, "ask") and len(senses) > 1
             if not is_held or is_condition:  # "Which of them are ports?" cannot be checked.
                 yield guess
     for asked in tree.senses[tree.root][:1]:  # "The names and ages of" asks for two things.

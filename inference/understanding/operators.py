@@ -190,7 +190,7 @@ class Operators:
 
     def _is_idle_all(self, word: Sense) -> bool:
         """ "List all clients" and "the mean of all prices" are plain. "Clients who bought all items" has no query."""
-        is_first = word.start < self._tree.mentions[0].sense.start
+        is_first = word.start < self._tree.mentions[0].sense.start or self._sentence.word(word.start - 1) == "of"
         is_over = self._sentence.word(word.start - 1) in ("of", "for", "in", "across", "among", "over", "by")
         return not self._ask.is_whether and (is_first or (is_over and self._tree.is_plain(self._tree.root)))
 

@@ -53,6 +53,7 @@ class Effort(NamedTuple):
     margin: float = 6.0
     queries: int = 8
     behind: float = 2.5
+    explores: bool = False  # Whether an unknown word may be any relation.
 
 
 @dataclass
@@ -112,7 +113,12 @@ class QuestionReader:
         if (turned := without_possessives(sentence, links, self._vocabulary)) != question:
             sentence, links = Sentence(turned), self._links(turned)
         names = list(name_senses(self.graph, self._sorts, sentence, links + self._rough.links(sentence, links)))
-        senses = self._numbers.added_to(sentence, with_word_senses(sentence, names + self._schema.of(sentence, names)))
+        senses = self._numbers.added_to(
+            sentence,
+            with_word_senses(
+                sentence, names + self._schema.of(sentence, names, None if effort.explores else self.costs.taught)
+            ),
+        )
         drafts = best_drafts(sentence, senses, self._ways, self.costs, effort.width, effort.margin)
         readings = self._run(sorted(self._built(sentence, drafts, effort), key=lambda it: it.cost), effort)
         if not readings or self.costs.of(it for it in readings[0].features if it[0] not in _LITERAL) > _PLAIN:
@@ -183,12 +189,14 @@ class QuestionReader:
             it.role in _BEYOND_A_PATH and not any(s <= it.start < e for s, e in sure) for it in senses
         ):
             return readings
-        for hint in self._hints(sentence.text, links):
+        hints = self._hints(sentence.text, links)
+        for hint in hints:
             if (unsaid := unsaid_relations(hint, sentence, senses, self._sorts)) is not None:
                 guess = self.graph.names[hint.nodes[0]] * bool(hint.guessed_from)
                 topic = Sense(*sentence.span(hint.start, hint.end), "name", (), nodes=hint.nodes, guess=guess)
-                lead = min(hint.lead + _FOR_EACH_STEP * (len(hint.steps) - 1), _SUREST_HINT)
+                lead = min(hints[0].lead + _FOR_EACH_STEP * (len(hints[0].steps) - 1), _SUREST_HINT)
                 features: tuple[Feature, ...] = (("hint", 1.0), ("vouched for", bool(unsaid)), ("lead of a hint", lead))
+                features += (("behind the best hint", hints[0].lead - hint.lead),)
                 features += next((it.features for it in senses if it.nodes and it[:2] == topic[:2]), ())
                 readings.append(self._with(Reading(query_of(hint, self._sorts), 0, (), (topic,)), features))
         return sorted(readings, key=lambda it: it.cost)

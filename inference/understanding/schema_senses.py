@@ -16,6 +16,7 @@ from tellapart.modeling.english import stem
 SURE, _ONLY_NEAR = 1.0, 2.15
 _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
 _NEXT_LIKELIEST = 0.5
+_UNKNOWN, _MOST_TRIED = 3.6, 60
 _GUESSED = 1.65  # From here on, the answer says what a word was taken to mean.
 
 
@@ -27,8 +28,11 @@ class SchemaSenses:
             [it for it, sort in sorts.of_values.items() if sort & own] for own in (sorts.numeric, sorts.timely)
         )
 
-    def of(self, sentence: Sentence, names: list[Sense]) -> list[Sense]:
-        """The words of a sure name are not looked up by meaning."""
+    def of(self, sentence: Sentence, names: list[Sense], taught: Mapping[str, set[str]] | None) -> list[Sense]:
+        """The words of a sure name are not looked up by meaning.
+
+        `taught` has further relations for some words. With None, an unknown word may be any relation.
+        """
         named = {at for it in names if it.role == "sure" for at in it.tokens}
         spans = {span: words for span, words in _spans(sentence) if named.isdisjoint(range(*span)) or len(words) == 1}
         short = (words for span, words in spans.items() if len(words) <= 2 and span[0] not in named)
@@ -38,7 +42,11 @@ class SchemaSenses:
             for it in names
             if it.type == "value" and len(it.tokens) == 1 and it.likeness < 1.5 and not it.guess
         }
-        senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, span[0] in named)]
+        meant = {span: self._likeliest(sentence, span, words, span[0] in named) for span, words in spans.items()}
+        for at, word in enumerate(sentence.words):
+            if at not in named and word.isalpha() and not roles_of(word):
+                meant[at, at + 1] = {**self._taught(word, taught, meant[at, at + 1]), **meant[at, at + 1]}
+        senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, meant[span])]
         compound = {it.start for it in senses if len(it.tokens) > 1 and it.likeness <= SURE}  # "Last name"
         senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
         senses += self._people(sentence)
@@ -55,9 +63,10 @@ class SchemaSenses:
                 senses += [it for sense in list(fitting) for it in self._shared(sense)]
         return senses
 
-    def _meant(self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], is_name: bool) -> Senses:
-        meanings, speech = self._likeliest(sentence, span, words, is_name), may_be(sentence, *span)
-        least = min(meanings.values(), default=0)
+    def _meant(
+        self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], meanings: Mapping[Meaning, float]
+    ) -> Senses:
+        least, speech = min(meanings.values(), default=0), may_be(sentence, *span)
         has_own = any(not cost or (it.is_partial and cost == least <= SURE) for it, cost in meanings.items())
         is_a_kind = any(it.form == "kind" and not cost for it, cost in meanings.items())
         for meaning, cost in meanings.items():
@@ -108,6 +117,8 @@ class SchemaSenses:
         may_be_a_synonym = first.text.islower() and roles <= {"light"}
         meanings = self._vocabulary.meanings(words, not is_literal)
         meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + may_be_a_synonym}
+        if "count" in roles_of(sentence.phrases.get((span[0], span[1] + 1), "")):  # "Number of" is no "page number".
+            meanings = {it: cost for it, cost in meanings.items() if not cost}
         if len(range(*span)) > len(words):  # Words with others between them must be all of a noun.
             meanings = {
                 it: cost for it, cost in meanings.items() if not it.is_partial or (it.form != "noun" and cost <= SURE)
@@ -120,6 +131,14 @@ class SchemaSenses:
             if len(best) < _MOST_MEANINGS and cost < min(best.values(), default=cost) + _BEHIND_THE_BEST:
                 best.setdefault(_subject(meaning), cost)
         return {it: cost for it, cost in meanings.items() if cost < best.get(_subject(it), -9) + 1.2}
+
+    def _taught(
+        self, word: str, taught: Mapping[str, set[str]] | None, known: Mapping[Meaning, float]
+    ) -> dict[Meaning, float]:
+        relations = self._graph.walker.relations
+        is_unknown = taught is None and min(known.values(), default=_UNKNOWN) >= _UNKNOWN
+        meant = relations[:_MOST_TRIED] if is_unknown else taught.get(stem(word), ()) if taught else ()
+        return {Meaning("any", 2 * at): _UNKNOWN for at, it in enumerate(relations if meant else ()) if it in meant}
 
     def _nouns(self, sense: Sense, meaning: Meaning) -> Senses:
         """Each both ways: for after the things that have it, and for before them."""

@@ -73,7 +73,7 @@ class Vocabulary:
             words = own_words(name, wordings.get(name, ()))
             said = [self._phrase(it, number, 0) for it in words.own]
             own += [it for it in said if not is_small(it.words[0])] or said
-            own += [_asking(it, number, 0) for it in (*words.questions[0], *words.questions[1])]
+            own += [_asking(it, 2 * number + side, 0) for side in (0, 1) for it in words.questions[side]]
             loose += self._loosely(words, number)
             if len(spelt := content(" ".join(name_words(name)))) > 1:
                 own.append(_Phrase(spelt, Meaning("any", 2 * number), _RESPELT))
@@ -216,7 +216,9 @@ class Vocabulary:
                     yield from (
                         self._phrase(it.turned(shared.inverse != own.inverse), relation, cost) for it in line.own
                     )
-                    yield from (_asking(it, relation, cost) for it in line.questions[0])
+                    yield from (
+                        _asking(it, 2 * relation + (shared.inverse != own.inverse), cost) for it in line.questions[0]
+                    )
 
     def _people(self) -> dict[int, float]:
         """Each with the cost of calling it a person."""
@@ -252,9 +254,9 @@ def _cost(cosine: float, word: str, other: str) -> float:
     return max(cost, _MERELY_NEAR) * (1 + are_listed)
 
 
-def _asking(question: str, relation: int, cost: float) -> _Phrase:
+def _asking(question: str, step: int, cost: float) -> _Phrase:
     return _Phrase(
-        content(re.sub(r"(?i)^how (many|much)", "", question).replace(GAP, " ")), Meaning("any", 2 * relation), cost
+        content(re.sub(r"(?i)^how (many|much)", "", question).replace(GAP, " ")), Meaning("noun", step), cost
     )
 
 

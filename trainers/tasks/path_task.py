@@ -167,10 +167,10 @@ def _set_aside(questions: Sequence[OpenQuestion]) -> tuple[list[OpenQuestion], l
 
 
 def _open_questions(sampler: PathSampler, lexicon: Lexicon, count: int) -> Iterator[OpenQuestion]:
-    """Of one or two steps, each with all its answers."""
+    """Of one or two steps, each with all its answers. A small graph has no topic to hold out."""
     walker, writer = sampler.walker, QuestionWriter(lexicon, random.Random(0), loose=False)
     for number in range(min(count, _OPEN_QUESTIONS)):
-        if path := sampler.draw(1 + number % 2, held_out_topics(walker)):
+        if path := sampler.draw(1 + number % 2, held_out_topics(walker)) or sampler.draw(1 + number % 2):
             answers = tuple(
                 walker.names[it] for it in walker.along([path.topic], path.steps).nodes[: _MOST_ANSWERS + 1].tolist()
             )

@@ -16,13 +16,14 @@ from tellapart.inference.understanding.reader import SHARPNESS, Effort, Question
 from tellapart.storage.progress import progress
 
 # The first round looks far behind the best reading, for words whose meaning is not yet known.
-_EFFORTS = (Effort(64, 9.0, 24, 8.0), Effort(40, 7.0, 12, 4.0))
+_EFFORTS = (Effort(48, 8.0, 20, 6.0, explores=True), Effort(40, 7.0, 12, 4.0))
 _MOST_QUESTIONS = 500
 _FOLDS = 5
 _ENOUGH_FOR_A_THRESHOLD = 50
 _THRESHOLDS = np.arange(0.5, 0.96, 0.05).round(2)
 _PRICE_OF_A_WRONG_ANSWER = 2  # In right ones.
-_SPREAD, _SPREAD_FOR_A_WORD = 0.25, 2.0  # How far one question may be expected to move a cost.
+# How far a cost may be expected to lie from its default: any, that of a preposition before a step, and that of a word.
+_SPREAD, _SPREAD_FOR_A_CUE, _SPREAD_FOR_A_WORD = 0.2, 0.4, 0.7
 
 
 class Fitted(NamedTuple):
@@ -65,14 +66,16 @@ def _options(reader: QuestionReader, question: OpenQuestion, effort: Effort) -> 
 
 
 def _fitted(examples: Sequence[Sequence[_Option]]) -> dict[str, float]:
-    """Makes the right readings likelier than the others, and declining likelier where none is right."""
+    """Makes the right options likelier. A question with none is left out: it does not show which word was misread."""
+    if not (examples := [own for own in examples if any(it.is_right for it in own)]):
+        return {}
     names = sorted({name for own in examples for it in own for name, amount in it.features if amount})
     amounts, defaults = _matrix(examples, names), np.array([default_costs().get(it, 0.0) for it in names])
-    spreads = np.array([_SPREAD if it in default_costs() else _SPREAD_FOR_A_WORD for it in names])
-    owners = np.repeat(np.arange(len(examples)), [len(it) for it in examples])
-    is_right = np.array(
-        [it.is_right or not (at or any(o.is_right for o in own)) for own in examples for at, it in enumerate(own)]
+    spreads = np.array(
+        [_SPREAD if it in default_costs() else _SPREAD_FOR_A_WORD if ": " in it else _SPREAD_FOR_A_CUE for it in names]
     )
+    owners = np.repeat(np.arange(len(examples)), [len(it) for it in examples])
+    is_right = np.array([it.is_right for own in examples for it in own])
 
     def loss(changes: NDArray[Any]) -> tuple[float, NDArray[Any]]:
         logits = -SHARPNESS * (amounts @ (defaults + changes))
