@@ -132,6 +132,8 @@ def assert_examples_are_right(page, served, facts):
             pair for head, relation, tail in facts if relation == example.about for pair in ((head, tail), (tail, head))
         ]
         key = {other for named, other in ends if re.search(rf"\b{named}\b", text)}
+        if text.startswith("How many"):
+            key = {str(sum(it[1:] == ("is a", example.about) for it in facts))}
         assert page.inner_text("#answer h2").partition(" and ")[0] in key and "something" not in text.lower()
         expect(page.locator("#answer .verdict")).to_have_class("verdict")
 
