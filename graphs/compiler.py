@@ -220,7 +220,7 @@ def write_arrays(
         fact_edges = FactEdges(relations=graph.relation_names, relation_counts=graph.relation_counts)
         graph = number_graph(for_subgraphs(triples), like=graph)
     _write_edges(folder, graph)
-    graph = replace(graph, adjacency=Adjacency(*(np.zeros(0, it.dtype) for it in graph.adjacency)))  # Frees memory.
+    graph = replace(graph, adjacency=Adjacency._make(it[:0].copy() for it in graph.adjacency))  # Frees memory.
     save_strings(folder, "names", graph.names)
     aliases = sorted({(int(graph.number_of[node]), alias) for node, alias in triples.aliases})
     if for_linking:

@@ -122,7 +122,7 @@ def _report(cells: Cells, own: pa.Array, read: literals.Column) -> None:
     elif read.type == ValueType.TEXT:
         sample = np.arange(0, len(texts), max(1, len(texts) // _SAMPLED))
         sample = sample[says_something(own.take(sample))]
-        if 0 < 2 * len(odd := [it for it in sample if not _NUMBER_OR_DATE.fullmatch(texts[it])]) < len(sample):
+        if 0 < 2 * len(odd := [it for it in sample.tolist() if not _NUMBER_OR_DATE.fullmatch(texts[it])]) < len(sample):
             logger.info(f"{at(odd[0])} is no number or date, so the whole column is read as text.")
     elif len(unread := (lacking := np.flatnonzero(np.isnan(read.numbers)))[says_something(own.take(lacking))]):
         more = f" So do {len(unread) - 1:,} other texts." * (len(unread) > 1)
