@@ -47,7 +47,7 @@ def _roles() -> dict[str, set[str]]:
             tags = ("VBZ", "VBD", "VBN", "VBG") if role == "joins" else ()
             for form in (phrase, *(f"{inflect(first, tag)} {rest}".strip() for tag in tags)):
                 roles[form].add(role)
-            if role in ("light", "general") and len(phrase) > 3:
+            if role in ("light", "general", "class") and len(phrase) > 3:
                 roles[plural(phrase)].add(role)
     return dict(roles)
 

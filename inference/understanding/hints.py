@@ -10,7 +10,7 @@ from tellapart.inference.understanding.grammar import is_kind_noun
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts
 
-_CLEAR = 0.6  # A word with a likeness that costs less means just that.
+_CLEAR, _NEAR = 0.6, 2.15  # A word with a likeness that costs less means just that, or failing that may well.
 _HARMLESS = frozenset(("light", "joins", "naming", "person", "request", "same", "distinct", "all"))
 
 
@@ -48,8 +48,10 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         return None
     outside = [it for it in senses if it.end <= start or it.start >= end]
     clear = [it for it in outside if it.type != "word" and it.role == "" and not it.nodes and it.likeness < _CLEAR]
+    near = [it for it in outside if it.steps and not it.role and it.type != "word" and it.likeness < _NEAR]
+    near = [it for it in near if not any(own.start == it.start for own in clear)]
     ends = [sorts.sources(hint.steps[0]), *(sorts.sources(it ^ 1) for it in hint.steps)]
-    fitting = [it for it in clear if _is_on(it, hint, ends, it.start >= end, sorts)]
+    fitting = [it for it in clear + near if _is_on(it, hint, ends, it.start >= end, sorts)]
     unsaid = {it // 2 for it in hint.steps} - {it.steps[0] // 2 for it in fitting if it.steps}
     idle = {at for span, phrase in sentence.phrases.items() if roles_of(phrase) & _HARMLESS for at in range(*span)}
     for at, word in enumerate(sentence.words):
@@ -63,13 +65,14 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
             continue
         is_known = (
             any(it.start <= at < it.end for it in clear)
-            or roles_of(word) - {"general"}
+            or roles_of(word) - {"general", "class", "sort"}
             or word in scales()
             or not word.isalpha()
         )
         if is_known or (sentence.tokens[at].text[0].isupper() and not sentence.opens(at)):
             return None
-        if not unsaid and not (sorts.unnamed and is_kind_noun(sentence, at)):
+        is_near = any(it.start == at for it in near)
+        if not unsaid and (is_near or not (sorts.unnamed and is_kind_noun(sentence, at))):
             return None
     return len(unsaid)
 

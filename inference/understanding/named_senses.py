@@ -13,7 +13,7 @@ from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.vocabulary import content
 
-_AS_SURE = 0.2
+_AS_SURE, _MANY = 0.2, 500
 _TELLING = 5.0  # Words with less information, in Zipf units, may well be a name by chance.
 
 
@@ -46,7 +46,21 @@ def _sense(graph: KnowledgeGraph, sorts: Sorts, sentence: Sentence, link: Link, 
     type_ = "value" if bare.sorts & sorts.values else "name"
     is_kind = sorts.is_plain(bare.sorts) and link.node in sorts.kind_names
     further = min(len(content(link.span)) - 1, 2) * (doubt < 1.3)
-    features = (("doubtful name", doubt), (type_, 1), ("kind as a name", is_kind), ("further word of a name", further))
+    # Among thousands of keywords, any word is one.
+    is_chance = (
+        sorts.is_plain(bare.sorts)
+        and link.span.isalpha()
+        and link.span.islower()
+        and link.node.islower()
+        and sorts.size(bare.sorts) > _MANY
+    )
+    features = (
+        ("doubtful name", doubt),
+        (type_, 1),
+        ("kind as a name", is_kind),
+        ("further word of a name", further),
+        ("name among many", is_chance),
+    )
     is_sure = doubt < 0.5 and not is_kind and not _is_unmarked(sentence, bare.start, link)
     guess = link.node * (not is_exact(link) and link.match not in ("as written", "lemma"))
     return bare._replace(type=type_, features=features, role="sure" * is_sure, guess=guess)

@@ -190,15 +190,22 @@ class QuestionReader:
         ):
             return readings
         hints = self._hints(sentence.text, links)
-        for hint in hints:
-            if (unsaid := unsaid_relations(hint, sentence, senses, self._sorts)) is not None:
-                guess = self.graph.names[hint.nodes[0]] * bool(hint.guessed_from)
-                topic = Sense(*sentence.span(hint.start, hint.end), "name", (), nodes=hint.nodes, guess=guess)
-                lead = min(hints[0].lead + _FOR_EACH_STEP * (len(hints[0].steps) - 1), _SUREST_HINT)
-                features: tuple[Feature, ...] = (("hint", 1.0), ("vouched for", bool(unsaid)), ("lead of a hint", lead))
-                features += (("behind the best hint", hints[0].lead - hint.lead),)
-                features += next((it.features for it in senses if it.nodes and it[:2] == topic[:2]), ())
-                readings.append(self._with(Reading(query_of(hint, self._sorts), 0, (), (topic,)), features))
+        unsaid = [unsaid_relations(it, sentence, senses, self._sorts) for it in hints]
+        for hint, own in zip(hints, unsaid, strict=True):
+            if own is None:
+                continue
+            guess = self.graph.names[hint.nodes[0]] * bool(hint.guessed_from)
+            topic = Sense(*sentence.span(hint.start, hint.end), "name", (), nodes=hint.nodes, guess=guess)
+            # The model's own order stands, so a path that leaves out an unknown word gains nothing by that.
+            features = (
+                ("hint", 1),
+                ("vouched for", bool(own) or unsaid[0] != 0),
+                ("lead of a hint", min(hints[0].lead + _FOR_EACH_STEP * (len(hints[0].steps) - 1), _SUREST_HINT)),
+                ("behind the best hint", hints[0].lead - hint.lead),
+                ("hint among stated kinds", any(self._sorts.sources(it) & self._sorts.stated for it in hint.steps)),
+                *next((it.features for it in senses if it.nodes and it[:2] == topic[:2]), ()),
+            )
+            readings.append(self._with(Reading(query_of(hint, self._sorts), 0, (), (topic,)), features))
         return sorted(readings, key=lambda it: it.cost)
 
     def _with(self, reading: Reading, features: Sequence[Feature]) -> Reading:

@@ -15,6 +15,7 @@ from tellapart.modeling.english import stem
 # Likenesses: up to that of a synonym, and from where a word is only near another in meaning.
 SURE, _ONLY_NEAR = 1.0, 2.15
 _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
+_WITH_MEANINGS = frozenset(("joins", "person", "request", "general", "mutual"))
 _NEXT_LIKELIEST = 0.5
 _UNKNOWN, _MOST_TRIED = 3.6, 60
 _GUESSED = 1.65  # From here on, the answer says what a word was taken to mean.
@@ -51,7 +52,9 @@ class SchemaSenses:
         senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
         senses += self._people(sentence)
         known = {at for it in (*senses, *names) if it.likeness < (0.5 if it.nodes else SURE) for at in it.tokens}
-        senses += [it for at in range(len(sentence.words)) if at not in known for it in self._guessed(sentence, at)]
+        for at in (it for it in range(len(sentence.words)) if it not in known):
+            nearness = ("guess of a known word", max(2.6 - min(meant.get((at, at + 1), {}).values(), default=9), 0))
+            senses += [it._replace(features=(*it.features, nearness)) for it in self._guessed(sentence, at)]
         for (start, _), phrase in sentence.phrases.items():
             if "same" in roles_of(phrase) and phrase != "shared":
                 is_for_verbs = not phrase.startswith("shar")
@@ -111,9 +114,7 @@ class SchemaSenses:
         first, roles = sentence.tokens[span[0]], roles_of(sentence.phrases.get(span, ""))
         is_name |= first.text[0].isupper() and not sentence.opens(span[0]) and not sentence.text.isupper()
         is_name |= first.word in scales()
-        is_literal = (
-            is_name or not first.word.isalpha() or bool(roles - {"joins", "person", "request", "general", "mutual"})
-        )
+        is_literal = is_name or not first.word.isalpha() or not (roles <= _WITH_MEANINGS or "class" in roles)
         may_be_a_synonym = first.text.islower() and roles <= {"light"}
         meanings = self._vocabulary.meanings(words, not is_literal)
         meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + may_be_a_synonym}

@@ -72,7 +72,7 @@ class Sorts:
         self.timely = sum(sort for it, sort in self.of_values.items() if self._has_dates(it))
         self._heads = union(self.sources(step) for step in self._pairs if step % 2 == 0)
         self._steps = [it for it in self._pairs if not (it % 2 and graph.schema.both_ways(it // 2))]
-        self.truths = cache(self._truths)
+        self.truths, self.size = cache(self._truths), cache(lambda sort: len(self.members(sort)))
         self.after, self.ways, self.of_kind = cache(self._after), cache(self._ways), cache(self._sorts_of_kind)
 
     def sources(self, step: int) -> int:
