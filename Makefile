@@ -13,6 +13,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: $(INSTALLED)
 	$(BIN)/tellapart demo
+	$(BIN)/tellapart demo --method cpace
 
 # The demo's model answers with choices or without. It is made only if it is missing.
 SERVED ?= tellapart-demo/open

@@ -8,6 +8,7 @@ from pathlib import Path
 import tellapart
 from tellapart.cli.main import main
 from tellapart.demo.world import invent_world
+from tellapart.inference.understanding.reader import QuestionReader
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.backbones import make_backbone  # noqa: E402
@@ -31,4 +32,6 @@ for command in (
 ):
     assert main(command.split()) == 0, command
 assert "<h1>Why?</h1>" in Path("report.html").read_text("utf-8")
+reader = QuestionReader(tellapart.KnowledgeGraph("graph"), {}, {})  # It needs the wheel's files of English.
+assert not reader.read("How many things own nothing?").unknown
 print("The wheel works.")
