@@ -1,4 +1,4 @@
-"""`tellapart graph`: triples in, graph folder out. `stored` are the graph folders that a new one is made of."""
+"""`tellapart graph`: facts in, graph folder out. `stored` are the graph folders that a new one is made of."""
 
 import logging
 import shutil
@@ -73,7 +73,7 @@ def compile_graph(
     license: str | None = None,
     options: TableOptions | None = None,
 ) -> KnowledgeGraph:
-    """Compile a file of triples, a list of them, a networkx graph or the word "conceptnet" into the folder `out`.
+    """Compile a graph's file, tables, a list of triples, a networkx graph or "conceptnet" into the folder `out`.
 
     Tables of records are an SQLite file, a folder, a workbook or a dict of DataFrames. A single table, DataFrame or
     `Dataset` of them needs `options=TableOptions(records=True)`.

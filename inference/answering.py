@@ -33,7 +33,7 @@ class Answerer:
 
     Args:
         model: A model folder or a Hub id.
-        graph: A graph folder, or a file or list of triples, in place of the model's own graph.
+        graph: A graph folder, a file or list of triples, or tables, in place of the model's own graph.
         trust_remote_code: Run the `model_class` in the model's folder, if it has one.
 
     >>> answerer = Answerer("runs/dcrn")
@@ -71,6 +71,7 @@ class Answerer:
 
         A model from `learn` also takes an open question: a string, or a dict without choices. Its result has `answer`,
         which is None if the model declines, and at most `max_answers` `answers`, each with the facts that lead to it.
+        `reading` and `sparql` say what was looked up. `declined`, `not_understood` and `suggestions` explain a decline.
         """
         if isinstance(inputs, Mapping | str):
             return self([inputs], evidence, batch_size, max_answers, explain=explain)[0]

@@ -9,8 +9,8 @@ class PathsConfig(BackboneConfig):
     Args:
         word_weight: Multiplies the cosine between the question's words and a relation's. It lets a relation be found by
             its name with little or no training.
-        decline_margin: The model declines when "the graph does not say" beats every path by more than this, in logits.
-            A lower value declines more often.
+        decline_margin: A lower value declines more open questions. With choices, it is the lead in logits that "the
+            graph does not say" needs to beat the best path.
         guess_by_meaning: Where no path fits a question with choices, it multiplies the link encoder's cosine between
             the question and a choice.
         guess_by_edges: There too, it multiplies log(1 + n), where n names in the question have an edge to the choice.

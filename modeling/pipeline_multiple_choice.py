@@ -20,7 +20,7 @@ class MultipleChoicePipeline(Pipeline):
     """Answers typed questions, with evidence. Retrieval needs the tellapart package.
 
     Args, here or for one call:
-        graph: A graph folder or a file of triples, in place of the model's own graph.
+        graph: A graph folder, a file of triples or tables, in place of the model's own graph.
         evidence: False leaves the evidence out, which is several times faster.
         explain: True adds `reasons`, a sentence for each choice. They explain the question's `answer`, if it has one.
         max_answers: The most answers to an open question. A model from `tellapart learn` takes those: give no choices.

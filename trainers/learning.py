@@ -48,13 +48,13 @@ def learn(
     The same call goes on after a crash.
 
     Args:
-        graph: A graph folder, a model folder or a file of triples.
+        graph: A graph or model folder, a file of triples, or tables.
         out: The model folder to write.
         questions: Any real questions, however few: a file or rows with `question` and `answers`.
         wordings: Your own words for relations: a table of `relation` and `wording`, or a dict.
         recipe: A recipe whose `model` is `paths`.
         link_encoder: Also link by meaning, with the backbone. It encodes every name once.
-        options: How to read the questions or, without any, a file of triples.
+        options: How to read the questions or, without any, the graph's files.
         overrides: Fields of the recipe or of `TrainingArguments`.
 
     >>> Answerer(learn("facts.csv", "model"))("Which rivers flow through Basel?")["answer"]

@@ -49,13 +49,13 @@ def quiz(
     """Write multiple-choice questions from a graph, in a file that `build` reads.
 
     Args:
-        graph: A graph folder, a model folder or a file of triples.
+        graph: A graph or model folder, a file of triples, or tables.
         out: A .jsonl, .json, .csv or .xlsx file. Without one, the questions are only returned.
         count: How many. A small graph may have fewer to give.
         hops: The most edges between a question's topic and its answer, or a list of the lengths that are wanted.
         seed: The same seed gives the same questions.
         wordings: Your own words for relations: a table of `relation` and `wording`, or a dict.
-        options: How to read a file of triples.
+        options: How to read the graph's files.
 
     >>> quiz("facts.csv", "quiz.jsonl", count=500)[0]["question"]
     'Which of these is a tributary of the Rhine?'

@@ -39,7 +39,7 @@ def open_stored(path: Path) -> KnowledgeGraph | None:
     if (kind := folder_kind(path)) not in ("dataset", "model"):
         return KnowledgeGraph(path) if kind else None
     if not (path / "graph").exists():
-        raise InputError(f"The {kind} {path} holds no graph. Give a graph folder or a file of triples.")
+        raise InputError(f"The {kind} {path} holds no graph. Give a graph folder, a file of triples, or tables.")
     return KnowledgeGraph(path / "graph")
 
 

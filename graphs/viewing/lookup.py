@@ -105,11 +105,11 @@ def link(
     A link whose `match` is "part of a name" serves only open questions. Under 0.5, it is one of several candidates.
 
     Args:
-        graph: A graph, dataset or model folder, or a file of triples. A model links as it did in training.
+        graph: A graph, dataset or model folder, a file of triples, or tables. A model links as it did in training.
         texts: Sentences, or short phrases, which are linked as choices are.
         link_encoder: Try another encoder than the graph's own, as for `compile_graph`.
         never_link: Try blocking these words too.
-        options: How to read a file of triples.
+        options: How to read the graph's files.
 
     >>> [(it.span, it.node) for it in link("runs/graph", "Is type 2 diabetes curable?")]
     [('type 2 diabetes', 'Diabetes mellitus type 2')]

@@ -15,7 +15,7 @@ from tellapart.storage.tables.reader import GRAPH_ROLES, QUESTION_ROLES
 
 def add_check(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="FILE", help="questions as CSV, TSV, xlsx, JSON, JSONL, parquet or Aiken text"
+        "source", metavar="FILE", help="questions as CSV, TSV, xlsx, JSON, JSONL, parquet, Aiken text or GIFT"
     )
     add_table_flags(parser, *QUESTION_ROLES)
     parser.set_defaults(run=_check)
@@ -49,7 +49,7 @@ def add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR")
     parser.add_argument("--max-nodes", type=int, metavar="200", help="the most nodes in a subgraph")
     parser.add_argument("--hops", type=int, choices=(2, 3), help="the longest path between linked concepts (2)")
-    parser.add_argument("--prune", choices=("structure", "random", "paths"), help="how bridges are cut (structure)")
+    parser.add_argument("--prune", choices=("structure", "random", "paths"), help="which other nodes stay (structure)")
     parser.add_argument("--max-path-length", type=int, metavar="1", help="the most edges on a path of `triples`")
     parser.add_argument("--max-triples", type=int, metavar="2", help="the most paths in a choice's `triples`")
     parser.add_argument(

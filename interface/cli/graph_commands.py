@@ -30,7 +30,7 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--nodes",
         metavar="FILE",
-        help="id, name[, aliases, description], for edges that join ids or for a graph's own names",
+        help="id, name[, aliases, description, kind], for edges that join ids or for a graph's own names",
     )
     parser.add_argument(
         "--dictionary", metavar="PATH|wordnet", help="a WordNet folder, kaikki.org JSONL or a term, definition table"

@@ -67,10 +67,10 @@ def _demo(method: str, out: str) -> None:
 
 _COMMANDS: dict[str, tuple[Callable[[argparse.ArgumentParser], None], str]] = {
     "demo": (_add_demo, "run every step on a small invented world"),
-    "learn": (training_commands.add_learn, "train a model that answers open questions, from a graph alone"),
+    "learn": (training_commands.add_learn, "train a model that answers open questions, from a graph or tables alone"),
     "quiz": (graph_commands.add_quiz, "write multiple-choice questions from a graph"),
-    "graph": (graph_commands.add_graph, "compile, join or correct triples and graphs, into a graph folder"),
-    "facts": (graph_commands.add_facts, "list a node's aliases, definition and facts"),
+    "graph": (graph_commands.add_graph, "compile, join or correct triples, tables and graphs, into a graph folder"),
+    "facts": (graph_commands.add_facts, "list a node's kinds, aliases, definition and facts"),
     "export": (graph_commands.add_export, "write a graph as CSV, GraphML or Turtle"),
     "link": (graph_commands.add_link, "show which nodes of a graph a text links to"),
     "check": (data_commands.add_check, "show a file's questions as they are read"),

@@ -36,7 +36,7 @@ def serve(
         token: What every request must give. The default is the environment's `TELLAPART_TOKEN`, if that is set.
             Failing both, a server that other machines can reach makes one and logs it.
         public: Make no token, so that anyone who can reach the port can use the model and read its whole graph.
-        graph: A graph folder or a file of triples, in place of the model's own graph.
+        graph: A graph folder, a file of triples or tables, in place of the model's own graph.
         title: The page's heading. The default is the name of the model's folder.
         trust_remote_code: Run the `model_class` in the model's folder, if it has one.
 
