@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .english import join_sentences
 from .row_processor import QUESTION_END, Row, RowProcessor, question_text
+from .statements import sentences_of
 from .token_layout import SPACE_MARK, keep_end, pad_ids, share_room
 
 TASK_PREFIX = "Generate the contrastive explanation for this question"
@@ -102,9 +103,13 @@ class GeneratorProcessor(RowProcessor):
         for row, probability, order, tokens, starts in zip(rows, *parts, strict=True):
             opening = " ".join(row["choices"][order[0]].split()).rstrip(".") + ", perhaps" * (probability < _SURE)
             opening = opening.capitalize() if opening.islower() else opening
-            words = (own[start:] for own, start in zip(tokens, starts, strict=True))
-            statements = dict.fromkeys(self.decode(it, skip_special_tokens=True).strip() for it in words)
-            texts.append(join_sentences([opening, *statements]))
+            statements = []
+            for at, own, start in zip(order, tokens, starts, strict=True):
+                text = self.decode(own[start:], skip_special_tokens=True).strip()
+                named = {it for sentence in sentences_of(text, row["choices"]) for it in sentence.named}
+                if at in named or at == order[0] or order[0] not in named:  # Or it would deny the favoured choice.
+                    statements.append(text.capitalize() if text.islower() else text)
+            texts.append(join_sentences([opening, *dict.fromkeys(statements)]))
         return texts
 
     def token_counts(self, rows: Sequence[Row]) -> list[int]:

@@ -30,7 +30,7 @@ _TRAINING = {
     "cpace": [
         *("cpace-small", "--generator.backbone", "google-t5/t5-small", "--generator.learning_rate", "1e-3"),
         *("--generator.batch_size", "8", "--generator.max_steps", "75", "--generator.freeze_layers", "0"),
-        *("--generator.rivals", "1", "--generator.max_validation_questions", "16", "--recognizer.max_steps", "30"),
+        *("--generator.max_validation_questions", "16", "--recognizer.max_steps", "30"),
         *("--reader.max_train_questions", "160", "--reader.max_steps", "40"),
     ],
 }

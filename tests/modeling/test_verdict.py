@@ -7,6 +7,7 @@ from support.models import fresh, logits_of, make_row
 from tellapart.evaluation.explanation_scores import share_favouring_right
 from tellapart.modeling.processing_generator import NO_TOKEN, Written
 from tellapart.modeling.statements import statements_of
+from tellapart.modeling.token_layout import pad_ids
 
 SETTINGS = {"verdict": True, "use_concepts": False, "use_definitions": False, "use_prompt": False}
 ROWS = [make_row(2), make_row(4, "Who?", label=3)]
@@ -111,3 +112,13 @@ def test_the_reader_and_the_measures_see_the_models_own_pick(backbone, choices, 
     for pick, text in enumerate(texts):
         assert [it.startswith("First:") for it in statements_of(text, tuple(choices))].index(True) == pick
         assert (", perhaps." in text) == (margin < 1 and count > 2) and text.count("It is not") == 1
+
+
+def test_a_statement_that_turns_against_the_favoured_choice_is_dropped(backbone):
+    processor = fresh("generator", backbone("t5"), SETTINGS).processor
+    said = ["fish live in a river", "Fish do not live in a river.", "A desert is no river."]
+    tokens = pad_ids(processor.tokenize(said), processor.tokenizer.pad_token_id)["input_ids"][None]
+    order = torch.tensor([[0, 1, 2]])
+    written = Written(torch.tensor([[5.0, 1, 0]]), order, tokens, torch.zeros_like(order))
+    row = {"question": "Where do fish live?", "choices": ["river", "pond", "desert"]}
+    assert processor.explanations([row], written) == ["River. Fish live in a river. A desert is no river."]

@@ -7,9 +7,7 @@ recognizer:
   num_train_epochs: 1
   max_train_questions: 4000
   max_validation_questions: 300
-generator:
-  extends: generator-small
-  rivals: 1  # Every question is explained, and each statement adds to the time.
+generator: generator-small
 reader:
   extends: reader-base
   knowledge: [triples, definitions, explanation]

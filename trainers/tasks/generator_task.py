@@ -96,6 +96,8 @@ class GeneratorTask(Task):
         )
         if trained.processor.verdict:
             trained.model.generation_config.rivals = settings.rivals
+            # Or loading would drop that setting without a word, as one that transformers does not know.
+            trained.model.generation_config._from_model_config = False  # noqa: SLF001
         if self.validation is None:
             return {}
         validation = self.validation.remove_columns("statements" if trained.processor.verdict else "target")

@@ -179,6 +179,7 @@ def test_a_staged_run_keeps_the_references_that_it_was_given(trained, world, bac
 def test_other_decoding_exports_the_same_weights_as_another_generator(world, tmp_path, generator_fields, caplog):
     caplog.set_level("INFO", "tellapart")
     first = ModelFolder(train("generator-small", world / "dataset", tmp_path / "out", **generator_fields))
-    second = ModelFolder(train("generator-small", world / "dataset", tmp_path / "out", **generator_fields, num_beams=2))
+    decoding = {"num_beams": 2, "rivals": 3}
+    second = ModelFolder(train("generator-small", world / "dataset", tmp_path / "out", **generator_fields, **decoding))
     assert "already finished" in caplog.text and first.digest != second.digest
-    assert second.load().model.generation_config.num_beams == 2
+    assert decoding.items() <= second.load().model.generation_config.to_dict().items()
