@@ -67,6 +67,7 @@ def score_generator(
     graph = dataset.graph if "graph" in dataset.parts else None
     compared = [at for at, row in enumerate(scored) if row["reference_explanation"]] or range(len(scored))
     scores = score_explanations([texts[at] for at in compared], [scored[at] for at in compared])
+    scores["favours_right"] = share_favouring_right(texts, scored)
     return scores | {"explanations": measure_explanations(texts, scored, graph, simulator)}
 
 

@@ -52,7 +52,6 @@ def card_text(manifest: SharedManifest, repo_id: str | None = None, folder: Path
     kind, recipe = KINDS[manifest.model], manifest.recipe
     name = repo_id.rpartition("/")[2] if repo_id else recipe if kind.name in recipe else f"{recipe} ({kind.name})"
     context |= {"name": name, "path": repo_id or ".", "model": manifest, "kind": kind, "results": manifest.results}
-    context["graphs_reasons"] = GRAPHS_REASONS
     # A staged run's `dataset` folder lies beside the model, and is not pushed with it.
     context["loads_own_dataset"] = manifest.staged and not repo_id
     return _render(kind.card, _model_metadata(manifest, kind, name), context)
@@ -75,6 +74,7 @@ def _context(manifest: SharedManifest, repo_id: str | None) -> dict[str, Any]:
         "build": dataset.build,
         "graph": dataset.graph,
         "has_graph": not (manifest.without_graph or dataset.without_graph),
+        "graphs_reasons": GRAPHS_REASONS,
         "papers_graph": _PAPERS_CONCEPTNET,
         "smaller_than_papers": is_smaller_than_papers(dataset.graph),
         "terms": passed_on(manifest),

@@ -177,6 +177,10 @@ class GeneratorProcessor(RowProcessor):
         return sections + [[it and it.replace("\n", "; ").rstrip(".") + "." for it in texts] for texts in knowledge]
 
     def _decoder_texts(self, rows: Sequence[Row]) -> dict[str, Tensor]:
+        if any("target" in row and "statements" not in row for row in rows):
+            raise ValueError("With `verdict`, give a row `statements`, one for each choice or empty, and no `target`.")
+        if any("statements" in row and row.get("label") not in range(len(row["choices"])) for row in rows):
+            raise ValueError("A row with `statements` needs a `label`, the position of its right choice.")
         inputs = {"choice_ids": _padded([self._openings(row) for row in rows])}
         if not all("statements" in row for row in rows):
             cues = [[[self._cue(it, fits) for it in row["choices"]] for row in rows] for fits in (True, False)]

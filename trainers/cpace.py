@@ -106,11 +106,14 @@ def run_stages(
         ModelFolder(sources.init_from).require(recipe.reader.run.model)
     elif not folder_kind(out):  # Or a reader that cannot load would be found out hours from now.
         check_backbone(recipe.reader)
+    starts = {stage: _start_of(stage, sources.init_from) for stage in ("recognizer", "generator")}
+    earlier = sources.generator or starts["generator"]
+    if earlier and recipe.explanation_protocol == "folds":
+        _refuse_folds(ModelFolder(earlier).require("generator"), dataset)
     identity = stages_identity(recipe) | {"the dataset's digest": dataset.digest}
     identity |= {f"the digest of {flag}": digest for flag, digest in sources.digests().items()}
     with state.main_process_first():
         checkpoints.claim_folder(out, identity, write=state.is_main_process, stages=True)
-    starts = {stage: _start_of(stage, sources.init_from) for stage in ("recognizer", "generator")}
 
     def stage(name: str, *inputs: Any) -> Path:
         """In a store that runs share, a stage is known by all that decides it."""
@@ -149,12 +152,21 @@ def run_stages(
         stand_ins=generators[1:],
         explanations=sources.explanations,
         options=sources.options,
-        max_train_questions=recipe.reader.run.max_train_questions,
+        # It would keep the questions that the generator did not see, which is not that protocol.
+        max_train_questions=None if recipe.explanation_protocol == "paper" else recipe.reader.run.max_train_questions,
     )
     _explain(builder, stage("explained", builder.inputs) if sources.stage_store else out / "dataset", out / "dataset")
 
     logger.info("Stage 4 of 4: the reader.")
     run_recipe(recipe.reader, DatasetFolder(out / "dataset"), out, sources, facts | {"staged": True})
+
+
+def _refuse_folds(generator: ModelFolder, dataset: DatasetFolder) -> None:
+    if seen := generator.count_seen(row_digests(dataset.split("train"))):
+        raise InputError(
+            f"The generator {generator.name} trained on {seen:,} of these training questions, so no fold can be kept "
+            "from it. Give --explanation_protocol disjoint, which leaves those questions out of the reader's training."
+        )
 
 
 def _explain(builder: ExplanationBuilder, folder: Path, own_copy: Path) -> None:

@@ -106,7 +106,8 @@ def exported_in(place: Path, trainer: Trainer, dataset: DatasetFolder, scored: b
     trained = LoadedModel(_plain_copy(trainer), trainer.processing_class)
     kind, rows = kind_of(trained.model), trainer.train_dataset or []
     digests = [question_digest(row["question"], row.get("choices") or (), row.get("context_digest")) for row in rows]
-    recipe = Recipe(kind.name, {name: getattr(trainer.args, name) for name in _SETTINGS})
+    verdict = {"verdict": True} if getattr(trained.processor, "verdict", False) else {}
+    recipe = Recipe(kind.name, {name: getattr(trainer.args, name) for name in _SETTINGS} | verdict)
     task = resolve_name(kind.task)(recipe, dataset, rows, None)
     results = task.finish_own_rows(trained, digests, trainer.eval_dataset if scored else None)
     place.mkdir(parents=True, exist_ok=True)

@@ -200,7 +200,8 @@ def _explanation_lines(report: Mapping[str, Any]) -> list[str]:
     if not (measures := report.get("explanations")) or not measures["n"]:
         return []
     columns = [{**it, **(it["simulatability"] or {})} for it in (measures["text"], measures["template"])]
-    lines = [f"  {'Explanations':<42}{'these':>10}{'template':>10}"]
+    head = f"Explanations of {measures['n']:,} questions"
+    lines = [f"  {head:<42}{'these':>10}{'template':>10}"]
     for key, title in _EXPLANATION_MEASURES.items():
         if key in columns[0]:
             shown = ("-" if it[key] is None else f"{it[key]:.1%}" for it in columns)

@@ -122,3 +122,9 @@ def test_a_statement_that_turns_against_the_favoured_choice_is_dropped(backbone)
     written = Written(torch.tensor([[5.0, 1, 0]]), order, tokens, torch.zeros_like(order))
     row = {"question": "Where do fish live?", "choices": ["river", "pond", "desert"]}
     assert processor.explanations([row], written) == ["River. Fish live in a river. A desert is no river."]
+
+
+@pytest.mark.parametrize("fields", [{"target": "It does."}, {"statements": ["", "It does."], "label": -1}])
+def test_a_training_row_without_statements_or_a_label_is_refused(loaded, fields):
+    with pytest.raises(ValueError, match="`statements`"):
+        loaded.processor([make_row(2) | fields])

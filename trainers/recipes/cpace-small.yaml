@@ -14,6 +14,9 @@ reader:
   batch_size: 8
   num_train_epochs: 1
   min_steps: 100
+  # With the usual two values, it overrules the verdict in too many questions.
+  learning_rate: 4e-4
+  similarity_weight: 3
   eval_strategy: "no"
   freeze_layers: 3
   backbone_dropout: 0

@@ -54,7 +54,10 @@ class GeneratorTask(Task):
         verdict = has_verdict(recipe)
         usable = _with_an_answer if verdict else _with_a_reference
         own = table_of(usable(rows["train"])).cast(SCHEMA)
-        train = usable(as_dataset(pa.concat_tables([own, _retrieved(unmatched, dataset)])))
+        if verdict and (unanswered := sum(it.label < 0 for it in unmatched)):
+            logger.warning(f"{unanswered:,} explanations fit no question and bring no answer, so they are left out.")
+            unmatched = [it for it in unmatched if it.label >= 0]
+        train = as_dataset(pa.concat_tables([own, _retrieved(unmatched, dataset)]))
         dropped = _outside_evaluation(_with_a_reference(train), dataset).count(False)
         dropped += sum(len(_with_a_reference(rows[split])) for split in dataset.evaluation_splits)
         logger.info(f"{dropped:,} explanations are of questions in evaluation splits, and are left out of training.")

@@ -56,14 +56,16 @@ def test_other_protocols_give_the_reader_every_question(world, backbone, tmp_pat
         "max_steps": 1,
         "explanation_folds": 2,
         "generator.prompt": 0,
+        "reader.max_train_questions": 40 if protocol == "folds" else 39,
     }
     reader = ModelFolder(
         train("cpace-small", world / "dataset", tmp_path / "out", explanation_protocol=protocol, **fields)
     )
     assert reader.manifest.explanation_protocol == protocol and reader.part("recognizer") is None
-    assert len(reader.trained_questions) == len(reader.part("generator").trained_questions) == 40
+    assert len(reader.trained_questions) == fields["reader.max_train_questions"]
+    assert len(reader.part("generator").trained_questions) == 40
     explained = DatasetFolder(reader.path / "dataset")
-    assert set(column(explained.split("train"), "explanation")) == {str(protocol == "paper")}
+    assert column(explained.split("train"), "explanation") == [str(protocol == "paper")] * 40
     assert set(column(explained.split("test"), "explanation")) == {"False"}
 
 

@@ -48,7 +48,8 @@ def test_a_typed_question_gets_the_explanation_that_the_dataset_and_its_card_sho
 
 def test_without_references_the_card_says_that_the_graphs_reasons_were_learnt(run, capsys):
     assert ModelFolder(run / "generator").manifest.training_data == ["the graph's reasons"]
-    assert "learnt statements from the graph's reasons" in (run / "generator/README.md").read_text()
+    for folder in (run, run / "generator", run / "dataset"):
+        assert "learnt statements from the graph's reasons" in (folder / "README.md").read_text()
     assert "favour the right choice" in run_cli(capsys, "evaluate", run / "generator", "--dataset", run / "dataset").out
 
 
@@ -94,3 +95,9 @@ def test_cpace_base_gives_the_reader_every_question_and_goes_on_by_stage(world, 
 def test_a_composer_is_no_longer_trained():
     with pytest.raises(InputError, match="no longer be trained.*--generator"):
         plan_training("cpace-small", Sources(), {"generator.model": "composer"})
+
+
+def test_folds_with_a_generator_that_saw_the_questions_are_refused_at_once(run, world, backbone, tmp_path):
+    with pytest.raises(InputError, match="trained on 20 .* --explanation_protocol disjoint"):
+        train("cpace-base", world / "dataset", tmp_path / "out", generator=run, backbone=backbone())
+    assert not (tmp_path / "out").exists()

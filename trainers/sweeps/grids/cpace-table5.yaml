@@ -1,6 +1,10 @@
 title: CPACE, Table 5
 recipe: cpace-csqa
-fields: {reader.knowledge: explanation}
+fields:
+  reader.knowledge: explanation
+  generator.use_concepts: true
+  generator.use_definitions: true
+  generator.use_prompt: true
 rows:
   BART:
     generator.use_concepts: false

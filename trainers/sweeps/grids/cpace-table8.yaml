@@ -1,6 +1,7 @@
 # It needs no reader, so sweep the generator alone.
 title: CPACE, Table 8
 recipe: generator-cpace
+fields: {generator.use_concepts: true, generator.use_definitions: true, generator.use_prompt: true}
 rows:
   BART:
     generator.use_concepts: false

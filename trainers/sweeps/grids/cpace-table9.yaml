@@ -1,5 +1,6 @@
 # A generator for each prompt. The paper lists the prompts and gives no figures.
 title: CPACE, Table 9
+fields: {generator.use_prompt: true}
 rows:
   Prompt 0: {generator.prompt: 0}
   Prompt 1: {generator.prompt: 1}
