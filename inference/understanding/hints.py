@@ -44,7 +44,8 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
     None if the path drops a word, goes against a verb, or ends at another kind than is asked for.
     """
     start, end = sentence.span(hint.start, hint.end)
-    if sentence.has(0, "be", "do", "have") and sentence.word(1) != "you":
+    is_whether = sentence.has(0, "be", "do", "have") and sentence.word(1) != "you"
+    if is_whether or any(map(sorts.is_half_stated, hint.steps)):
         return None
     outside = [it for it in senses if it.end <= start or it.start >= end]
     clear = [it for it in outside if it.type != "word" and it.role == "" and not it.nodes and it.likeness < _CLEAR]
