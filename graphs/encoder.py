@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -34,6 +35,18 @@ def own_device() -> str:
     return accelerator.type if rank < 0 else f"{accelerator.type}:{rank % torch.accelerator.device_count()}"
 
 
+@contextmanager
+def without_loading_bars() -> Iterator[None]:
+    """Weights load in a moment, and the bar would stay among the results."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    before = set_tqdm_hook(lambda make, args, options: make(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(before)
+
+
 class SentenceEncoder:
     """An encoder that pools its last states as it was trained to, or with `by_mean` by their mean.
 
@@ -53,7 +66,8 @@ class SentenceEncoder:
         self.name = Path(name).resolve().name if self.is_local else str(name)
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-            model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32, use_kernels=False)
+            with without_loading_bars():
+                model = AutoModel.from_pretrained(name, revision=revision, dtype=torch.float32, use_kernels=False)
             snapshot = None if self.is_local else cached_file(name, "config.json", revision=revision)
             self.revision: str | None = Path(snapshot).parent.name if snapshot else None
             pooling = Pooling() if by_mean else Pooling(name, self.revision)

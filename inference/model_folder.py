@@ -1,15 +1,14 @@
 """A stored model: its manifest, the models that it holds, and loading it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from transformers.utils import logging as transformers_logging
 
 from tellapart.data_builders.questions.records import QuestionSet
+from tellapart.graphs.encoder import without_loading_bars
 from tellapart.hub_cards.model_code import load_model_class
 from tellapart.modeling.kinds import KINDS
 from tellapart.modeling.saving import ORIGIN, TRAINED_QUESTIONS, Origin
@@ -109,7 +108,7 @@ class ModelFolder:
         """The installed classes with this folder's weights, ready to infer. Its own code runs only if trusted."""
         if self.is_whole:
             refuse_zeroed_weights(self.path, lambda: model_digest(self.path) == self.digest)
-        with _without_progress_bars():
+        with without_loading_bars():
             model = (model_class or self._model_class()).from_pretrained(self.path).to(device)
         return self.adopt(LoadedModel(model, self.kind.processor.from_pretrained(self.path, trust_remote_code=False)))
 
@@ -174,16 +173,6 @@ def _manifest_of_saved(folder: Path) -> ModelManifest:
         training=TrainingRun.model_validate(run | {"device": "", "precision": ""}),
         own_rows=True,
     )
-
-
-@contextmanager
-def _without_progress_bars() -> Iterator[None]:
-    """Weights load in a moment, and the bar would stay among the results."""
-    before = transformers_logging.set_tqdm_hook(lambda make, args, options: make(*args, **options | {"disable": True}))
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(before)
 
 
 def model_digest(folder: Path) -> str:

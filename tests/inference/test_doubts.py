@@ -9,7 +9,7 @@ from tellapart import Answerer, compile_graph, predict
 from tellapart.data_builders.questions.records import Question
 from tellapart.inference.reasons.reasoner import Reasoner
 from tellapart.server.asking import Visit, show_answer
-from tellapart.server.question_files import mark, show_scores
+from tellapart.server.question_files import FileRun, mark, show_scores
 from tellapart.server.served_model import Options, ServedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model reads", "ignore:The model was not trained on")
@@ -82,7 +82,7 @@ def test_every_display_gives_the_doubt_before_the_probability(trained, tmp_path,
         run_cli(capsys, *ask, "--report", tmp_path / "page.html").out,
         (tmp_path / "page.html").read_text().partition("<body")[2],
         show_answer(served, Visit(question))[0],
-        show_scores("q.jsonl", mark(served, [question]), []),
+        show_scores(FileRun("q.jsonl", questions=[question], marked=mark(served, [question]))),
     ):
         assert text.index(said) < text.index("%")
 
