@@ -47,7 +47,7 @@ def open_answer(reader: QuestionReader, question: str, least: float, most: int, 
         if len(rivals) == 1 or best.query.operation == "list":
             keys = _answered(reader, understood.sentence, best, most, with_facts)
             return keys | {"suggestions": _suggested(reader, question, rivals[1:])}
-    if len(rivals) > 1 and best is rivals[0]:
+    if len(rivals) > 1 and best is rivals[0] and ("vouched for", True) not in best.features:
         note = "The question can be read in several ways."
         return _declined("ambiguous", note, suggestions=_suggested(reader, question, rivals))
     return _unread(reader, understood, best)
@@ -111,7 +111,7 @@ def _unread(reader: QuestionReader, understood: Understanding, best: Reading | N
     """Names the words that are to blame. An unknown name comes first, with the names that may be meant."""
     sentence = understood.sentence
     rough = [it for it in best.senses if it.likeness > _ROUGH] if best else []
-    spans = _joined((best.left or rough) if best else understood.unknown)
+    spans = _joined((best and (best.left or rough)) or understood.unknown)
     words, has_topic = [sentence.typed(*it) for it in spans], any(it.score >= LEAST_SCORE for it in understood.links)
     for span in (_whole_name(sentence, *it) for it in spans if _is_name(sentence, *it, has_topic)):
         typed, (start, end) = sentence.typed(*span), (sentence.tokens[span[0]].start, sentence.tokens[span[1] - 1].end)

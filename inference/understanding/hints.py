@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tellapart.graphs.querying.predicates import forms_of
 from tellapart.graphs.querying.query import Condition, Hop, Measure, Query, Things
 from tellapart.graphs.walking import Steps
 from tellapart.inference.understanding.english import Sentence, is_small, roles_of, scales
-from tellapart.inference.understanding.grammar import is_kind_noun
+from tellapart.inference.understanding.grammar import is_kind_noun, may_be
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts
+from tellapart.inference.understanding.synonyms import listed_verbs
 
 _CLEAR, _NEAR = 0.6, 2.15  # A word with a likeness that costs less means just that, or failing that may well.
 _HARMLESS = frozenset(("light", "joins", "naming", "person", "request", "same", "distinct", "all"))
@@ -72,6 +74,9 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         )
         if is_known or (sentence.tokens[at].text[0].isupper() and not sentence.opens(at)):
             return None
+        speech = may_be(sentence, at, at + 1)
+        if speech.verb and not speech.likely_noun and not forms_of(word).isdisjoint(listed_verbs()):
+            return None  # A verb with a meaning of its own, which is none of the path's.
         is_near = any(it.start == at for it in near)
         if not unsaid and (is_near or not (sorts.unnamed and is_kind_noun(sentence, at))):
             return None

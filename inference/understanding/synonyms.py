@@ -66,5 +66,10 @@ def listed_words() -> frozenset[str]:
 
 
 @cache
+def listed_verbs() -> frozenset[str]:
+    return frozenset(it for verbs, _ in _lines("verb") for it in verbs if " " not in it)
+
+
+@cache
 def person_nouns() -> frozenset[str]:
     return frozenset(it for nouns, _ in _lines("person") for it in nouns)

@@ -23,6 +23,7 @@ def test_a_sure_hint_gives_a_meaning_to_a_word_that_the_reader_lacks(firms):
 @pytest.mark.parametrize(
     ("question", "path"),
     [
+        ("Who bought Zorvex?", "~owns"),
         ("Who owns Zorvex in winter?", "~owns"),
         ("Who owns Zorvex in 1990?", "~owns"),
         ("Who owns Zorvex in Zorbax?", "~owns"),
