@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from support.records import workbook
 from tellapart.storage.errors import InputError
 from tellapart.storage.tables.reader import TableOptions, read_table
 
@@ -29,17 +30,6 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 @pytest.mark.parametrize(
