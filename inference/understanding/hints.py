@@ -8,11 +8,12 @@ from tellapart.graphs.querying.query import Condition, Hop, Measure, Query, Thin
 from tellapart.graphs.walking import Steps
 from tellapart.inference.understanding.english import Sentence, is_small, roles_of, scales
 from tellapart.inference.understanding.grammar import is_kind_noun, may_be
+from tellapart.inference.understanding.schema_senses import ONLY_NEAR
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.synonyms import listed_verbs
 
-_CLEAR, _NEAR = 0.6, 2.15  # A word with a likeness that costs less means just that, or failing that may well.
+_CLEAR = 0.6  # A word with a likeness that costs less means just that.
 _HARMLESS = frozenset(("light", "joins", "naming", "person", "request", "same", "distinct", "all"))
 
 
@@ -51,7 +52,7 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         return None
     outside = [it for it in senses if it.end <= start or it.start >= end]
     clear = [it for it in outside if it.type != "word" and it.role == "" and not it.nodes and it.likeness < _CLEAR]
-    near = [it for it in outside if it.steps and not it.role and it.type != "word" and it.likeness < _NEAR]
+    near = [it for it in outside if it.steps and not it.role and it.type != "word" and it.likeness < ONLY_NEAR]
     near = [it for it in near if not any(own.start == it.start for own in clear)]
     ends = [sorts.sources(hint.steps[0]), *(sorts.sources(it ^ 1) for it in hint.steps)]
     fitting = [it for it in clear + near if _is_on(it, hint, ends, it.start >= end, sorts)]

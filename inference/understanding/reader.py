@@ -149,16 +149,16 @@ class QuestionReader:
         return whole + [it for it in others if not any((it.start, it.end) == (own.start, own.end) for own in whole)]
 
     def _built(self, sentence: Sentence, drafts: Sequence[Draft], effort: Effort) -> Iterator[Reading]:
-        least = inf
+        least, behind = inf, effort.behind + self.costs["empty"]
         for draft in drafts:
-            if draft.mentions and draft.cost <= least + effort.behind + self.costs["empty"]:
+            if draft.mentions and draft.cost <= least + behind:
                 ask, senses = ask_of(sentence, draft), tuple(it.sense for it in draft.mentions)
                 far = tuple(it for it in senses if it.type != "name" and self.costs.of(it.features[:2]) > _TOO_FAR)
                 far += tuple(
                     it for it in draft.words if it.role == "unclaimed" and self.costs.of(it.features) > _TOO_FAR
                 )
                 for root, asked in roots(sentence, draft, ask):
-                    if draft.cost + self.costs.of(asked) > least + effort.behind + self.costs["empty"]:
+                    if draft.cost + self.costs.of(asked) > least + behind:
                         continue
                     for query, own, left in built(Tree(sentence, draft, self._sorts, root), ask):
                         cost = draft.cost + self.costs.of((*asked, *own))

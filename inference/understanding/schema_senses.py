@@ -13,7 +13,7 @@ from tellapart.inference.understanding.vocabulary import Meaning, Vocabulary, co
 from tellapart.modeling.english import stem
 
 # Likenesses: up to that of a synonym, and from where a word is only near another in meaning.
-SURE, _ONLY_NEAR = 1.0, 2.15
+SURE, ONLY_NEAR = 1.0, 2.15
 _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
 _WITH_MEANINGS = frozenset(("joins", "person", "request", "general", "mutual"))
 _NEXT_LIKELIEST = 0.5
@@ -79,7 +79,7 @@ class SchemaSenses:
             label = self._graph.kinds.names[meaning.target] if is_kind else self._sorts.relation(meaning.target)
             features = (
                 # Nouns lie near to much that they do not mean.
-                ("likeness", cost + 1.2 * (cost > _ONLY_NEAR and speech.noun and not words[0].endswith("ing"))),
+                ("likeness", cost + 1.2 * (cost > ONLY_NEAR and speech.noun and not words[0].endswith("ing"))),
                 (word_feature(" ".join(map(stem, words)), label), 1.0),
                 ("second meaning", (has_own and cost > least) + (least <= SURE and cost > 1.6)),
                 ("also a kind", is_a_kind > is_kind),
@@ -126,7 +126,7 @@ class SchemaSenses:
             }
         if "general" in roles and (kinds := [it for it in meanings if it.form == "kind"]):
             nearest = min(kinds, key=meanings.__getitem__)
-            meanings[nearest] = min(meanings[nearest], _ONLY_NEAR)
+            meanings[nearest] = min(meanings[nearest], ONLY_NEAR)
         best: dict[tuple[bool, int], float] = {}
         for meaning, cost in sorted(meanings.items(), key=lambda it: it[1]):
             if len(best) < _MOST_MEANINGS and cost < min(best.values(), default=cost) + _BEHIND_THE_BEST:
