@@ -176,10 +176,10 @@ def _with_an_answer(rows: Dataset) -> Dataset:
 def _with_statements(
     train: Dataset, validation: Dataset | None, recipe: Recipe, dataset: DatasetFolder, references: list[str]
 ) -> tuple[Dataset, Dataset | None, list[str]]:
-    """The examples, and where their words come from. Questions with a statement are the first to be taken."""
+    """The examples, and where their words come from. Questions with the most statements are the first to be taken."""
     statements = list(map(statements_from_reference, _texts_of(train)))
     order = np.random.default_rng(0).permutation(len(train)).tolist()
-    taken = sorted(sorted(order, key=lambda at: not any(statements[at]))[: recipe.run.max_train_questions])
+    taken = sorted(sorted(order, key=lambda at: -len(_filled(statements[at])))[: recipe.run.max_train_questions])
     train, statements = take_rows(train, taken), [statements[at] for at in taken]
     sources = references * any(map(any, statements))
     found = Counter(
