@@ -74,11 +74,11 @@ def generate_explanations(generator: LoadedModel, rows: Any, batch_size: int = B
     model, processor = generator
 
     def generate(batch: list[dict[str, Any]]) -> list[str]:
+        if kind_of(model).generates and processor.verdict:
+            return model.explain(batch, processor)
         inputs = processor(batch).to(model.device)
         if not kind_of(model).generates:
             return processor.explanations(batch, model(**inputs).logits)
-        if processor.verdict:
-            return processor.explanations(batch, model.write(**inputs))
         tokens = model.generate(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
         return [text.strip() for text in processor.batch_decode(tokens, skip_special_tokens=True)]
 

@@ -1,7 +1,7 @@
 """CPACE's contrastive explanation generator (3.2)."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, cast
@@ -24,7 +24,8 @@ from .backbone import BackboneModel
 from .choice_scoring import ChoiceOutput, answer_losses
 from .configuration_generator import GeneratorConfig
 from .onednn import fast_products
-from .processing_generator import NO_TOKEN, Written
+from .processing_generator import ANY_BUT, NO_TOKEN, GeneratorProcessor, Written
+from .row_processor import Row
 from .stock_calls import takes_stock_arguments
 
 # What one token of a statement counts beside the verdict. As one token among the others, a verdict is never learnt.
@@ -40,7 +41,7 @@ class GeneratorModel(BackboneModel, GenerationMixin):
 
     If that has `verdict`, the model ranks the choices by how likely it is to write each, and then gives its reasons:
 
-    >>> processor.explanations(rows, model.write(**processor(rows)))
+    >>> model.explain(rows, processor)
     """
 
     config_class = GeneratorConfig
@@ -126,6 +127,12 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         losses = nn.functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="none")
         return losses.new_zeros(questions, count).scatter_add(1, owners.flatten(1), -losses.view(questions, -1))
 
+    def explain(self, rows: Sequence[Row], processor: GeneratorProcessor, **decoding: Any) -> list[str]:
+        """With a verdict, an explanation for each row. A faulty statement gets a second try."""
+        inputs = processor(rows).to(self.device)
+        written = self.write(**inputs, fresh_start=lambda at, *own: processor.fresh_start(rows[at], *own), **decoding)
+        return processor.explanations(rows, written)
+
     @torch.no_grad()
     def write(
         self,
@@ -134,10 +141,12 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         choice_ids: Tensor,
         fitting_cues: Tensor,
         rival_cues: Tensor,
+        fresh_start: Callable[[int, int, list[int]], list[int]] | None = None,
         **decoding: Any,
     ) -> Written:
         """Rank the choices, then write a statement for the best and one against each of the next `rivals`.
 
+        `fresh_start` takes a question's position, a choice's and its statement, and may ask for a second try.
         `decoding` overrides the generation config, and `max_new_tokens` holds for each statement.
         """
         settings = copy.deepcopy(self.generation_config)
@@ -153,25 +162,36 @@ class GeneratorModel(BackboneModel, GenerationMixin):
         cues = _joined(fitting_cues, rival_cues)[questions, order + count * is_rival]
         is_choice = choice_ids[questions, order, 0] != NO_TOKEN
         owners = questions.expand_as(order)[is_choice]
+        cue_lengths, cues = (cues != NO_TOKEN).sum(2), cues[is_choice]
+        states, mask, lengths = states[owners], attention_mask[owners], cue_lengths[is_choice]
+        room, end = settings.max_new_tokens or _MOST_TOKENS, self.backbone.config.eos_token_id
+        # Each ends by its own length, so that the batch does not change a text.
+        cues = nn.functional.pad(cues, (0, room + 1), value=NO_TOKEN).scatter(1, lengths[:, None] + room, end)
         with self._writing():
-            tokens = self._go_on_from(cues[is_choice], states[owners], attention_mask[owners], settings)
+            tokens, again = self._go_on_from(cues, states, mask, settings), []
+            drafts = zip(*(it.tolist() for it in (owners, order[is_choice], lengths, tokens)), strict=True)
+            for at, (owner, choice, length, draft) in enumerate(drafts):
+                if fresh_start and (start := fresh_start(owner, choice, draft[length:])[:room]):
+                    cues[at, length : length + len(start)] = cues.new_tensor(start)
+                    again.append(at)
+            if again:
+                tokens[again] = self._go_on_from(cues[again], states[again], mask[again], settings)
         texts = tokens.new_full((*order.shape, tokens.shape[1]), self.backbone.config.pad_token_id)
         texts[is_choice] = tokens
-        return Written(logits, order.masked_fill(~is_choice, -1), texts, (cues != NO_TOKEN).sum(2))
+        return Written(logits, order.masked_fill(~is_choice, -1), texts, cue_lengths)
 
     def _go_on_from(self, cues: Tensor, states: Tensor, mask: Tensor, settings: GenerationConfig) -> Tensor:
-        """Each cue with the words that follow it."""
-        config, room = self.backbone.config, settings.max_new_tokens or _MOST_TOKENS
-        ends = (cues != NO_TOKEN).sum(1, keepdim=True) + room  # Its own, so that the batch does not change a text.
-        cues = nn.functional.pad(cues, (0, room + 1), value=NO_TOKEN).scatter(1, ends, config.eos_token_id)
+        """The cues with their free steps filled in."""
+        config = self.backbone.config
         if (settings.num_beams or 1) > 1 or settings.do_sample:
             settings.update(max_new_tokens=cues.shape[1], num_return_sequences=1)
-            return self.backbone.generate(
+            found = self.backbone.generate(
                 encoder_outputs=BaseModelOutput(states),
                 attention_mask=mask,
                 generation_config=settings,
                 logits_processor=[lambda ids, it: _cued(it, cues[:, ids.shape[1] - 1])],
             )[:, 1:]
+            return nn.functional.pad(found, (0, cues.shape[1] - found.shape[1]), value=config.pad_token_id)
         # The stock search would take twice as long, since it works on each statement until the longest has ended.
         rules = LogitsProcessorList()
         if settings.no_repeat_ngram_size:
@@ -227,7 +247,8 @@ def _cued(scores: Tensor, tokens: Tensor) -> Tensor:
     """Only its cue's token is left to a text whose cue has not ended. `scores` has a row for each of its beams."""
     tokens = tokens.repeat_interleave(len(scores) // len(tokens))[:, None]
     only = torch.full_like(scores, -torch.inf).scatter(1, tokens.clamp(min=0), 0.0)
-    return torch.where(tokens == NO_TOKEN, scores, only)
+    is_barred = torch.arange(scores.shape[1], device=scores.device) == ANY_BUT - tokens
+    return torch.where(tokens < 0, scores.masked_fill(is_barred, -torch.inf), only)
 
 
 def _joined(first: Tensor, second: Tensor) -> Tensor:

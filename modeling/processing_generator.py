@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .english import join_sentences
+from .revising import circle_start, leaves_out
 from .row_processor import QUESTION_END, Row, RowProcessor, question_text
 from .statements import sentences_of
 from .token_layout import SPACE_MARK, keep_end, pad_ids, share_room
@@ -14,6 +15,7 @@ from .token_layout import SPACE_MARK, keep_end, pad_ids, share_room
 TASK_PREFIX = "Generate the contrastive explanation for this question"
 
 NO_TOKEN = -100
+ANY_BUT = NO_TOKEN - 1  # In a cue, ANY_BUT - token leaves that step free for every other token.
 _LENGTH_STEP = 8
 _SURE = 0.5
 
@@ -102,15 +104,26 @@ class GeneratorProcessor(RowProcessor):
         texts, parts = [], (it.tolist() for it in (written.logits.softmax(1).amax(1), *written[1:]))
         for row, probability, order, tokens, starts in zip(rows, *parts, strict=True):
             opening = " ".join(row["choices"][order[0]].split()).rstrip(".") + ", perhaps" * (probability < _SURE)
-            opening = opening.capitalize() if opening.islower() else opening
             statements = []
             for at, own, start in zip(order, tokens, starts, strict=True):
                 text = self.decode(own[start:], skip_special_tokens=True).strip()
                 named = {it for sentence in sentences_of(text, row["choices"]) for it in sentence.named}
-                if at in named or at == order[0] or order[0] not in named:  # Or it would deny the favoured choice.
-                    statements.append(text.capitalize() if text.islower() else text)
-            texts.append(join_sentences([opening, *dict.fromkeys(statements)]))
+                denies_pick = at != order[0] and at not in named and order[0] in named
+                if not denies_pick and circle_start(text, _facts_of(row)) is None:
+                    statements.append(_capitalised(text))
+            texts.append(join_sentences([_capitalised(opening), *dict.fromkeys(statements)]))
         return texts
+
+    def fresh_start(self, row: Row, choice: int, statement: list[int]) -> list[int]:
+        """What to add to the cue of a faulty statement for a second try. A sound one gets nothing."""
+        text = self.decode(statement, skip_special_tokens=True)
+        if leaves_out(text, row["choices"][choice]):
+            return self._cut(_capitalised(row["choices"][choice]))
+        if (start := circle_start(text, _facts_of(row))) is None:
+            return []
+        lengths = (len(self.decode(statement[: at + 1], skip_special_tokens=True)) for at in range(len(statement)))
+        kept = next(at for at, length in enumerate(lengths) if length > start)
+        return [*statement[:kept], ANY_BUT - statement[kept]]
 
     def token_counts(self, rows: Sequence[Row]) -> list[int]:
         truncated = self.truncated
@@ -218,6 +231,14 @@ class GeneratorProcessor(RowProcessor):
 
     def _cut(self, text: str) -> list[int]:
         return self.tokenize([f" {' '.join(text.split())}"])[0][: self.max_target_length]
+
+
+def _capitalised(text: str) -> str:
+    return text.capitalize() if text.islower() else text
+
+
+def _facts_of(row: Row) -> list[str]:
+    return [fact for own in row.get("triples", ()) for fact in own.splitlines()]
 
 
 def _merged_facts(row: Row, order: Sequence[int]) -> list[str]:

@@ -5,7 +5,8 @@ import torch
 
 from support.models import fresh, logits_of, make_row
 from tellapart.evaluation.explanation_scores import share_favouring_right
-from tellapart.modeling.processing_generator import NO_TOKEN, Written
+from tellapart.modeling.processing_generator import ANY_BUT, NO_TOKEN, Written
+from tellapart.modeling.revising import circle_start, leaves_out
 from tellapart.modeling.statements import statements_of
 from tellapart.modeling.token_layout import pad_ids
 
@@ -114,14 +115,66 @@ def test_the_reader_and_the_measures_see_the_models_own_pick(backbone, choices, 
         assert (", perhaps." in text) == (margin < 1 and count > 2) and text.count("It is not") == 1
 
 
-def test_a_statement_that_turns_against_the_favoured_choice_is_dropped(backbone):
+def test_a_statement_that_is_circular_or_turns_against_the_favoured_choice_is_dropped(backbone):
     processor = fresh("generator", backbone("t5"), SETTINGS).processor
-    said = ["fish live in a river", "Fish do not live in a river.", "A desert is no river."]
+    said = ["fish live in a river", "Fish do not live in a river.", "A desert is no river.", "A sea is not a sea."]
     tokens = pad_ids(processor.tokenize(said), processor.tokenizer.pad_token_id)["input_ids"][None]
-    order = torch.tensor([[0, 1, 2]])
-    written = Written(torch.tensor([[5.0, 1, 0]]), order, tokens, torch.zeros_like(order))
-    row = {"question": "Where do fish live?", "choices": ["river", "pond", "desert"]}
+    order = torch.tensor([[0, 1, 2, 3]])
+    written = Written(torch.tensor([[5.0, 1, 0, 0]]), order, tokens, torch.zeros_like(order))
+    row = {"question": "Where do fish live?", "choices": ["river", "pond", "desert", "sea"]}
     assert processor.explanations([row], written) == ["River. Fish live in a river. A desert is no river."]
+
+
+@pytest.mark.parametrize(
+    ("statement", "rest"),
+    [
+        ("Valves are the main part of a valve.", "valve."),
+        ("If so, the fuel pump is not a fuel pump of ours.", "fuel pump of ours."),
+        ("Not eating is not a time for eating.", "eating."),
+        ("A fuel pump is a pump.", None),
+        ("He was sure that he knew.", None),
+        ('"Ana" is not the answer: the graph says Ana owns it.', None),
+        ("Mexico is the country of Mexico City.", None),
+    ],
+)
+def test_a_statement_is_circular_from_where_its_whole_subject_comes_back(statement, rest):
+    start = circle_start(statement, ["Mexico City lies in Mexico", "valve part of engine"])
+    assert (start and statement[start:]) == rest
+
+
+def test_a_statement_may_speak_of_its_choice_in_another_form():
+    assert not leaves_out("Playing is fun.", "play cards") and not leaves_out("You relax.", "relaxation")
+    assert not leaves_out("It is so.", "+") and not leaves_out("It is so.", "A whole sentence that nobody would repeat")
+    assert leaves_out("He went to the town.", "to the library")
+
+
+def test_a_second_try_starts_with_the_missing_choice_or_bars_the_repeated_word(backbone):
+    processor, row = fresh("generator", backbone("t5"), SETTINGS).processor, {"choices": ["river"]}
+    sound, astray, circular = processor.tokenize(["It is a river.", "It is wet.", "A river is a river."])
+    assert processor.fresh_start(row, 0, sound) == []
+    assert processor.decode(processor.fresh_start(row, 0, astray)).strip() == "River"
+    *kept, barred = processor.fresh_start(row, 0, circular)
+    assert processor.decode(kept).strip() == "A river is a" and ANY_BUT - barred == circular[len(kept)]
+
+
+@pytest.mark.parametrize("decoding", [{}, {"num_beams": 2}])
+def test_only_a_statement_with_a_fresh_start_is_written_again(loaded, decoding):
+    def fresh_start(question, choice, draft):
+        return [draft[0], ANY_BUT - draft[1]] * question
+
+    model, processor = loaded
+    first, second = (
+        model.write(**processor(ROWS), fresh_start=it, max_new_tokens=4, **decoding) for it in (None, fresh_start)
+    )
+    assert torch.equal(first.texts[0], second.texts[0])
+    for before, after, at in zip(first.texts[1], second.texts[1], first.cue_lengths[1], strict=True):
+        assert torch.equal(before[: at + 1], after[: at + 1]) and before[at + 1] != after[at + 1]
+
+
+def test_explain_makes_each_statement_speak_of_its_choice(loaded):
+    row = {"question": "Where?", "choices": ["river", "desert"], "triples": ["fish in river", ""]}
+    (text,) = loaded.model.explain([row], loaded.processor, max_new_tokens=6)
+    assert sorted(map(text.count, ("River", "Desert"))) == [1, 2]
 
 
 @pytest.mark.parametrize("fields", [{"target": "It does."}, {"statements": ["", "It does."], "label": -1}])
