@@ -6,6 +6,7 @@ import logging
 import os
 import platform
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -104,7 +105,9 @@ class _Outlet:
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + printable(record.getMessage()), file=sys.stderr)
+        # tqdm.write walks all bars, and fails if the Hub's threads, which have a lock of their own, add one meanwhile.
+        write = tqdm.write if threading.current_thread() is threading.main_thread() else print
+        write(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,8 +1,11 @@
 import json
 import logging
+import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from huggingface_hub.utils import tqdm as hub_bar
 from transformers.utils import logging as transformers_logging
 
 from support.running import QUICK, run_cli
@@ -60,3 +63,21 @@ def test_evaluate_and_predict_are_quiet_on_the_models_own_graph(backbone, tmp_pa
         assert capsys.readouterr() == ("", "")
     with pytest.warns(UserWarning, match="not trained on the relations .'sells'."):
         predict(model, other, graph=compile_graph([("bee", "sells", "honey")], tmp_path / "other"))
+
+
+def test_the_threads_of_an_upload_can_warn_while_others_open_their_bars(capsys):
+    def upload(number):
+        with hub_bar(total=1, file=sys.stderr):
+            logging.getLogger("tellapart").warning(f"File {number} is slow.")
+
+    def push():
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(upload, range(300)))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        assert run_command(push) == 0
+    finally:
+        sys.setswitchinterval(interval)
+    assert capsys.readouterr().err.count("is slow.") == 300
