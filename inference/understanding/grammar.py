@@ -33,6 +33,8 @@ def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
         return MayBe(False, True, False)
     if word.endswith("ing") and is_verb and sentence.has(end, "link") and not sentence.has(before, "article", "of"):
         return MayBe(False, True, False)
+    if sentence.word(before) == "who" and is_verb:
+        return MayBe(False, True, False)
     is_asked = sentence.word(before) == "which" and (sentence.opens(before) or sentence.has(before - 1, "link"))
     is_determined = sentence.has(before, "article", "whose", "of") and sentence.word(before) not in ("also", "ever")
     is_determined = is_determined or is_asked or sentence.word(before) == "many" or sentence.has(end, "of")

@@ -166,6 +166,8 @@ class SchemaSenses:
             not (turned or {meaning.preposition, "where", "when"} & {*sentence.words}),
         )
         is_other = meaning.preposition not in ("", "by", after) and (is_lacking or sentence.has(sense.end, "link"))
+        if is_other and sense.likeness > SURE and not sentence.has(sense.end, "link"):
+            return  # Only "run through" is a synonym of "flow through", and "run" alone is not.
         is_noun = meaning.form == "noun" and speech.noun and sense.likeness < SURE
         sense = _typed(sense, "verb", *[("other preposition", 1)] * is_other, ("noun as a verb", is_noun))
         if self._graph.schema.both_ways(relation):

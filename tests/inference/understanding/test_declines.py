@@ -84,3 +84,9 @@ def test_a_question_with_two_readings_gives_a_question_for_each(tmp_path):
     assert sorted(it["answer"] for it in asked_back.values()) == ["Galdor", "Hestin"]
     assert all(it["reading"] == text for text, it in asked_back.items())
     assert ask(answered["suggestions"][0]["question"] + " or so")["declined"] == "not_understood"
+
+
+def test_a_synonym_without_its_preposition_is_another_verb(tmp_path):
+    ask = Asker(FACTS, tmp_path)
+    ask.check("What runs through Galdor?", "Avrel")
+    assert ask("Who runs Galdor?")["not_understood"] == ["runs"]

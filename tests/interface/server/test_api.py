@@ -83,7 +83,7 @@ def test_a_learnt_model_takes_open_questions_beside_others(learnt):
     served, answerer = ServedModel(learnt), Answerer(learnt)
     for core in (served.answerer, answerer._core):
         dictate(core, ["has_mayor"])
-    asked = [{"question": "Who runs Galdor?", "choices": it} for it in (None, ["Ben Ulm", "Ada Quill"])]
+    asked = [{"question": "Who administers Galdor?", "choices": it} for it in (None, ["Ben Ulm", "Ada Quill"])]
     asked.append({"question": "What of nothing?"})
     with running(served) as url:
         results = post(url, asked).json()

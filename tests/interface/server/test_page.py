@@ -158,18 +158,18 @@ def test_an_examples_choices_go_when_its_question_is_replaced(page, served):
     expect(choices := page.get_by_label("Choices")).to_have_value(
         own := "\n".join(served.examples[-1].question.choices)
     )
-    page.get_by_label("Question", exact=True).fill("Who runs Nerith?")
+    page.get_by_label("Question", exact=True).fill("Who administers Nerith?")
     expect(choices).to_have_value("")
     page.click("#ask")
     expect(page.locator("#answer h2")).to_have_text("Ben Sarn")
     page.click("#restore")
-    page.get_by_label("Question", exact=True).fill("Who runs Oskel?")
+    page.get_by_label("Question", exact=True).fill("Who administers Oskel?")
     expect(choices).to_have_value(own)
 
 
 def test_an_answer_has_its_links_reasons_facts_and_sources(page):
-    ask(page, "Who runs Galdor?", "Ben Ulm", "Ada Quill")
-    expect(page.locator(".asked")).to_have_text("Who runs Galdor?")
+    ask(page, "Who administers Galdor?", "Ben Ulm", "Ada Quill")
+    expect(page.locator(".asked")).to_have_text("Who administers Galdor?")
     expect(page.locator("#answer .verdict")).to_have_text(re.compile(r"Ada Quill\s+\d\d\.\d%"))
     expect(page.locator("#answer mark")).to_have_text(["Galdor"])
     expect(page.locator(".reason")).to_contain_text(["not the answer", "is the answer"])
@@ -178,7 +178,7 @@ def test_an_answer_has_its_links_reasons_facts_and_sources(page):
 
 
 def test_unticking_a_fact_changes_the_answer_for_that_visitor_only(page, phone):
-    ask(page, "Who runs Hestin?")
+    ask(page, "Who administers Hestin?")
     expect(page.locator("#answer h2")).to_have_text("Ada Rusk")
     page.get_by_label("Hestin has mayor Ada Rusk").uncheck()
     expect(page.locator(".changed")).to_contain_text("the answer was Ada Rusk")
@@ -187,7 +187,7 @@ def test_unticking_a_fact_changes_the_answer_for_that_visitor_only(page, phone):
     # The other visitor has a phone, in dark mode, and uses only keys.
     other = phone
     other.get_by_label("Choices").fill("")
-    other.get_by_label("Question", exact=True).fill("Who runs Hestin?")
+    other.get_by_label("Question", exact=True).fill("Who administers Hestin?")
     other.keyboard.press("Enter")
     expect(other.locator("#answer h2")).to_have_text("Ada Rusk")
     expect(other.locator("#answer h2")).to_be_in_viewport()
@@ -205,8 +205,8 @@ def test_unticking_a_fact_changes_the_answer_for_that_visitor_only(page, phone):
 def test_what_cannot_be_answered_gets_a_plain_message(page):
     for asked, said in (
         (["What is it?"], "Nothing in the question links to the graph"),
-        (["Who runs Avrel?"], "The graph has no"),
-        (["Who runs Avrel?", "only one"], "Give two or more choices"),
+        (["Who founded Avrel?"], "The graph has no"),
+        (["Who administers Avrel?", "only one"], "Give two or more choices"),
         ([" "], "Type a question"),
     ):
         ask(page, *asked)
@@ -226,15 +226,17 @@ def test_exploring_goes_from_a_misspelt_name_to_a_neighbour(page):
 
 def test_names_that_hold_markup_stay_text(page):
     expect(page.locator("h1")).to_have_text(ODD)
-    ask(page, f"Who runs Zorbury? {ODD[:30]}", ODD, "Ada Quill")
+    ask(page, f"Who administers Zorbury? {ODD[:30]}", ODD, "Ada Quill")
     expect(page.locator("#answer h2")).to_have_text(ODD)
-    expect(page.locator(".asked")).to_have_text(f"Who runs Zorbury? {ODD[:30]}")
+    expect(page.locator(".asked")).to_have_text(f"Who administers Zorbury? {ODD[:30]}")
     expect(page.locator(".facts li").first).to_contain_text(f"Zorbury has mayor {ODD} [{ODD}]")
     assert ODD in page.locator(".fact-map .box title").all_text_contents()
     page.locator("#answer mark", has_text="Zorbury").click()
     page.locator("#node").get_by_role("link", name=ODD).first.click()
     expect(page.locator("#node h2")).to_have_text(f"{ODD} 1 fact")
-    upload(page, "odd.jsonl", json.dumps({"question": "Who runs Zorbury?", "choices": [ODD, f"{ODD}!"], "label": 1}))
+    upload(
+        page, "odd.jsonl", json.dumps({"question": "Who administers Zorbury?", "choices": [ODD, f"{ODD}!"], "label": 1})
+    )
     expect(newest(page, "td").last).to_have_text(f"{ODD}!")
     assert page.locator(".shown :is(img, strong, a[href=d])").count() == 0
 
@@ -242,19 +244,19 @@ def test_names_that_hold_markup_stay_text(page):
 def test_a_file_shows_progress_then_accuracy_misses_and_downloads(page, monkeypatch):
     seen, mark = threading.Event(), page_module.mark
     monkeypatch.setattr(page_module, "mark", lambda *given: seen.wait(60) and mark(*given))
-    rows = ["Who runs Galdor?,Ada Quill,=1+1,A", "Who runs Hestin?,Ada Rusk,=1+1,B"]
+    rows = ["Who administers Galdor?,Ada Quill,=1+1,A", "Who administers Hestin?,Ada Rusk,=1+1,B"]
     upload(page, "quiz.csv", "\n".join(["question,A,B,answer", *rows]))
     expect(page.locator("#progress")).to_contain_text("Answering quiz.csv: 0 of 2")
     seen.set()
     expect(newest(page, "h2")).to_contain_text("50.0% right")
-    expect(newest(page, "td")).to_contain_text(["Who runs Hestin?", "Ada Rusk", "=1+1"])
+    expect(newest(page, "td")).to_contain_text(["Who administers Hestin?", "Ada Rusk", "=1+1"])
     texts = [downloaded(page, it) for it in ("CSV", "JSON lines")]
     assert [(it["right"], it["expected"]) for it in csv.DictReader(texts[0])] == [("1", "Ada Quill"), ("0", "'=1+1")]
     assert [json.loads(line)["answer"] for line in texts[1]] == ["Ada Quill", "Ada Rusk"]
 
 
 def test_what_was_guessed_in_reading_a_file_is_shown(page):
-    upload(page, "gap.csv", "question,A,B,C\nWho runs Galdor?,Ada Quill,,Ben Ulm\n")
+    upload(page, "gap.csv", "question,A,B,C\nWho administers Galdor?,Ada Quill,,Ben Ulm\n")
     expect(newest(page, ".note")).to_have_text(re.compile(r"^gap\.csv, row 2: an empty choice is left out"))
     expect(newest(page, "h2")).to_have_text("gap.csv: 1 question done")
 
@@ -265,9 +267,11 @@ def test_a_bad_file_is_named_with_its_fault_and_no_flag(page):
 
 
 def test_a_file_of_open_questions_is_scored_by_all_its_answers(page):
-    rows = [f'Who runs Wexford?,"{divider.join(WIDE)}"' for divider in "|;,"]
+    rows = [f'Who administers Wexford?,"{divider.join(WIDE)}"' for divider in "|;,"]
     upload(
-        page, "open.csv", "\n".join(["question,answers", *rows, f"Who runs Wexford?,{WIDE[0]}", "Who runs Avrel?,x"])
+        page,
+        "open.csv",
+        "\n".join(["question,answers", *rows, f"Who administers Wexford?,{WIDE[0]}", "Who administers Avrel?,x"]),
     )
     expect(newest(page, "h2")).to_contain_text("open.csv: 60.0% right")
     expect(newest(page, ".hint")).to_contain_text(["The model declined 1."])
@@ -276,7 +280,7 @@ def test_a_file_of_open_questions_is_scored_by_all_its_answers(page):
 
 
 def test_a_run_can_be_stopped_and_earlier_results_stay(page, monkeypatch):
-    upload(page, "first.csv", "question\nWho runs Galdor?\n")
+    upload(page, "first.csv", "question\nWho administers Galdor?\n")
     expect(newest(page, "h2")).to_have_text("first.csv: 1 question done")
     runs, mark, start = [], page_module.mark, page_module.Uploads.start
     monkeypatch.setattr(page_module.Uploads, "start", lambda *given: runs.append(start(*given)) or runs[-1])
@@ -288,7 +292,7 @@ def test_a_run_can_be_stopped_and_earlier_results_stay(page, monkeypatch):
         return mark(*given)
 
     monkeypatch.setattr(page_module, "mark", once_stopped)
-    upload(page, "long.csv", "question,answers\n" + "Who runs Galdor?,Ada Quill\n" * 99)
+    upload(page, "long.csv", "question,answers\n" + "Who administers Galdor?,Ada Quill\n" * 99)
     expect(page.locator("#progress")).to_contain_text("0 of 99")
     page.get_by_role("button", name="Stop").click()
     expect(newest(page, ".note")).to_have_text("It was stopped after 16 of 99 questions.")
@@ -297,7 +301,7 @@ def test_a_run_can_be_stopped_and_earlier_results_stay(page, monkeypatch):
 
 
 def test_a_phone_shows_an_error_on_the_screen(phone):
-    ask(phone, "Who runs Avrel?", "only one")
+    ask(phone, "Who administers Avrel?", "only one")
     expect(phone.locator("#ask-status .note")).to_be_in_viewport(ratio=0.9)
 
 
@@ -330,11 +334,11 @@ def test_explore_starts_from_kinds_and_relations(page):
 
 
 def test_questions_and_nodes_have_addresses_that_back_and_links_follow(page, visit):
-    ask(page, "Who runs Ivrith?")
+    ask(page, "Who administers Ivrith?")
     page.locator("#answer h2 a", has_text="Ada Sarn").click()
     page.locator("#node").get_by_role("link", name="Pravia").click()
     expect(page.locator("#node h2")).to_contain_text("Pravia")
-    ask(page, "Who runs Lothin?")
+    ask(page, "Who administers Lothin?")
     expect(page.locator("#answer h2")).to_have_text("Ben Quill")
     shared = visit("#" + page.url.partition("#")[2])
     expect(shared.locator("#answer h2")).to_have_text("Ben Quill")
@@ -344,11 +348,11 @@ def test_questions_and_nodes_have_addresses_that_back_and_links_follow(page, vis
     for part, name in (("answer", "Ada Sarn"), ("node", "Pravia"), ("node", "Ada Sarn"), ("answer", "Ada Sarn")):
         page.go_back()
         expect(page.locator(f"#{part} h2:visible")).to_contain_text(name)
-    expect(page.get_by_label("Question", exact=True)).to_have_value("Who runs Ivrith?")
+    expect(page.get_by_label("Question", exact=True)).to_have_value("Who administers Ivrith?")
 
 
 def test_the_drawings_names_fit_their_boxes_and_differ(page):
-    ask(page, "Who runs Wexford?")
+    ask(page, "Who administers Wexford?")
     expect(boxes := page.locator(".fact-map .box")).to_have_count(1 + len(WIDE))
     spare = "(boxes) => boxes.map((it) => it.querySelector('rect').getBBox().width - it.getBBox().width)"
     assert min(boxes.evaluate_all(spare)) > -0.01
@@ -383,13 +387,13 @@ def test_a_count_has_its_reading_above_it_and_its_facts_below(page, served, answ
 
 
 def test_a_decline_marks_its_words_and_a_suggestion_can_be_pressed(page, answer_with):
-    suggestions = [{"text": "Morvan, the town", "question": "Who runs Morvan?"}]
+    suggestions = [{"text": "Morvan, the town", "question": "Who administers Morvan?"}]
     answer_with(declined="not_understood", not_understood=["run", "Mor (van)"], suggestions=suggestions)
     ask(page, "Who may run or runs Mor (van)?")
     expect(page.locator("mark.unknown")).to_have_text(["run", "Mor (van)"])
     page.get_by_role("link", name="Morvan, the town").click()
     expect(page.locator("#answer h2")).to_have_text("Ben Rusk")
-    expect(page.get_by_label("Question", exact=True)).to_have_value("Who runs Morvan?")
+    expect(page.get_by_label("Question", exact=True)).to_have_value("Who administers Morvan?")
 
 
 def test_a_doubtful_answer_is_not_green(page, answer_with):
