@@ -24,6 +24,8 @@ _FACTS_SAMPLED, _RELATIONS, _TURNS, _MOST_TRIED = 200_000, 30, 12, 20
 _TYPICAL = 0.6  # The share of a relation's ends that have a kind, from which a question may name it.
 _TYPED_NAME = re.compile(r"[^\W\d][\w .'&-]{0,27}")
 _FULL_NAME = re.compile(r"[A-Z][^\W\d]+ [A-Z][^\W\d]+")
+# "Invoice 35" tells a visitor little, and "What audits X?" may well need "who".
+_STILTED = re.compile(r"\d|^What (?!is |does |did )")
 
 
 class Example(NamedTuple):
@@ -45,8 +47,8 @@ def find_examples(answerer: BaseAnswerer) -> list[Example]:
 
 
 def _add_right(answerer: BaseAnswerer, written: Iterable[Example], found: list[Example], until: int) -> None:
-    """A relation comes twice only where the others have run out. Names go before numbers such as "invoice 35"."""
-    candidates = sorted(written, key=lambda it: any(map(str.isdigit, it.question.question + it.key[0])))
+    """A relation comes twice only where the others have run out."""
+    candidates = sorted(written, key=lambda it: bool(_STILTED.search(it.question.question + it.key[0])))
     fresh = (it for it in candidates if all(it.about != other.about for other in found))
     tried = {it.question.question for it in found}
     for example in chain(islice(fresh, _MOST_TRIED), candidates):
@@ -115,15 +117,10 @@ def _worded(relation: str, topic: str, is_head: bool, which: str) -> str | None:
     asks_subject, (first, *rest) = is_head == said.inverse, said.words.split()
     what = "What" if which == "Which of these" else which
     if said.form == "noun":
-        # An id or a name is in the question already, and "bytes" has no singular that makes sense.
-        if said.words.split()[-1] in ("id", "name") or said.words.split()[-1] not in name_words(relation):
+        # Nobody asks "Which track has the album X?". An id or a name is in the question, and "bytes" has no singular.
+        last = said.words.split()[-1]
+        if asks_subject or last in ("id", "name") or last not in name_words(relation):
             return None
-        if asks_subject:
-            return (
-                f"{which} has the {said.words} {topic}?"
-                if what.startswith("Which") and said.words not in topic
-                else None
-            )
         return f"{'What' if said.words in what or what == 'When' else what} is the {said.words} of {topic}?"
     if which == "When":
         return f"When was {topic} {first}?" if said.form == "copula" and len(rest) == 1 else None

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.literals import ValueType
 from tellapart.graphs.viewing.browsing import Window, named_page, neighbourhoods, relation_page, search, stated_kinds
 from tellapart.server import limits
 from tellapart.server.rendering import fragment
@@ -40,8 +43,9 @@ class Explorer:
         graph, walker = self._graph, self._graph.walker
         kinds, count = stated_kinds(graph, _KINDS)
         relations = sorted(zip(walker.relations, walker.relation_counts, strict=True), key=lambda it: -it[1])
-        # The best connected nodes have the highest numbers.
-        names = dict.fromkeys(graph.names[it] for it in range(len(graph.names))[::-1][:_STARTING_POINTS])
+        # The best connected nodes have the highest numbers. A value, such as a common price, is no place to start.
+        things = np.flatnonzero(graph.values.types == ValueType.THING)[::-1][:_STARTING_POINTS]
+        names = dict.fromkeys(graph.names[it] for it in things.tolist())
         return fragment("start.html", kinds=kinds, kind_count=count, relations=relations, most=_RELATIONS, names=names)
 
     def _found(self, name: str, context: dict[str, Any]) -> str:

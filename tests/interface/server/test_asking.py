@@ -56,8 +56,7 @@ def test_a_files_figure_leaves_out_the_questions_that_were_trained_on(trained, w
         ("reportsTo", True, "Which employee", "Which employee does X report to?"),
         ("located in", True, "What", "What is X located in?"),
         ("support rep", True, "Who", "Who is the support rep of X?"),
-        ("genre", False, "Which track", "Which track has the genre X?"),
-        ("genre", False, "Which of these", None),
+        ("album", False, "Which track", None),
         ("hired on", True, "When", "When was X hired?"),
     ],
 )
