@@ -96,10 +96,13 @@ def _answered(reader: QuestionReader, sentence: Sentence, best: Reading, most: i
         answers = [answer(name, node) for name, node in first.items()]
     else:
         answers = list(map(answer, answer_names(outcome)))
+    # A row's kind is no fact, so a count of rows has only these to show.
+    counted = outcome.nodes[: proving.MOST_FACTS].tolist() if with_facts and query.operation == "count" else []
     notes += [f"The list is cut to the first {most:,} of {len(outcome.found):,} answers."] * is_cut
     return keys | {
         "answer": answers[0]["name"],
         "answers": answers,
+        "counted": [graph.names[it] for it in counted],
         "cut": is_cut,
         "paths": described_paths([it.steps for it in leaves], graph.walker),
         "declined": None,

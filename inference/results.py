@@ -29,8 +29,8 @@ class Result(dict[str, Any]):
     def __init__(self, question: Question, **keys: Any) -> None:
         super().__init__(keys)
         if not question.choices:
-            unset: dict[str, Any] = {"reading": None, "sparql": None, "not_understood": [], "suggestions": []}
-            self.update({key: value for key, value in unset.items() if key not in keys})
+            self.update({key: None for key in ("reading", "sparql") if key not in keys})
+            self.update({key: [] for key in ("counted", "not_understood", "suggestions") if key not in keys})
         self.question = question
         self.followed: Followed | None = None
         self.views: Callable[[], list[ChoiceView]] = list

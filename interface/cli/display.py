@@ -80,6 +80,8 @@ def _open_lines(answered: "Result") -> list[str]:
         lines += [f"{'':11}{word_fact(it['head'], it['relation'], it['tail'])}{cited(it)}" for it in facts]
         if more := len(answer["facts"]) - len(facts):
             lines.append(f"{'':11}--json and --report give {more:,} more.")
+    if counted := answered["counted"]:
+        lines.append(f"Counted: {'; '.join(counted[:_PROOFS_SHOWN])}{'; ...' * (len(counted) > _PROOFS_SHOWN)}")
     if len(names) > _PROOFS_SHOWN:
         lines.append(f"--json and --report also give the facts for the other {len(names) - _PROOFS_SHOWN:,}.")
     return lines + [answered["note"]] * bool(answered["note"])

@@ -16,7 +16,7 @@ from tellapart.report.fact_map import FactMap, draw
 from tellapart.storage.errors import printable
 from tellapart.storage.outputs import write_text
 
-ANSWERS_SHOWN = 5  # Of an open question's. The facts of the others are folded away with them.
+ANSWERS_SHOWN = 5  # Of an open question's. The facts of the others are folded away.
 _FACTS_DRAWN, _NODES_DRAWN = 12, 6
 
 

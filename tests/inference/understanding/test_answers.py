@@ -137,6 +137,10 @@ def test_a_count_comes_with_the_facts_behind_it(firms):
     assert {it["tail"] for it in answer["facts"]} == {"Kelmar", "Tusol"}
 
 
+def test_a_count_of_rows_names_them(harbour):
+    assert harbour("How many licences are there?")["counted"] == ["Pilotage", "Radar", "Towing"]
+
+
 def test_a_cut_list_says_so(harbour):
     answered = harbour("List all ports.", most=3)
     assert len(answered["answers"]) == 3 and answered["cut"] and "first 3 of 4" in answered["note"]

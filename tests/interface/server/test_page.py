@@ -34,6 +34,7 @@ def served(learnt, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     rows = [(*fact, "atlas") for fact in FACTS] + [("Zorbury", "has_mayor", ODD, ODD), ("Zorbury", ODD, "Galdor", "")]
     rows += [(f"Boat {number}", "moors at", "Port Ulm", "atlas") for number in range(1, 451)]
+    rows += [(f"Boat {number}", "price", "0.99", "atlas") for number in range(1, 21)]
     rows += [(*fact, "atlas") for fact in MAYORS]
     rows += [("Amazon Web Services Europe (Frankfurt) 1", "hosts", "Port Ulm", "atlas")]
     with (folder / "facts.csv").open("w", newline="") as file:
@@ -205,7 +206,7 @@ def test_unticking_a_fact_changes_the_answer_for_that_visitor_only(page, phone):
 def test_what_cannot_be_answered_gets_a_plain_message(page):
     for asked, said in (
         (["What is it?"], "Nothing in the question links to the graph"),
-        (["Who founded Avrel?"], "The graph has no"),
+        (["What borders Pravia?"], "The graph has no"),
         (["Who administers Avrel?", "only one"], "Give two or more choices"),
         ([" "], "Type a question"),
     ):
@@ -234,6 +235,8 @@ def test_names_that_hold_markup_stay_text(page):
     page.locator("#answer mark", has_text="Zorbury").click()
     page.locator("#node").get_by_role("link", name=ODD).first.click()
     expect(page.locator("#node h2")).to_have_text(f"{ODD} 1 fact")
+    explore(page, f"No {ODD[:30]}")
+    expect(page.locator("#node .note")).to_contain_text(f"No {ODD[:28]}")
     upload(
         page, "odd.jsonl", json.dumps({"question": "Who administers Zorbury?", "choices": [ODD, f"{ODD}!"], "label": 1})
     )
@@ -275,6 +278,7 @@ def test_a_file_of_open_questions_is_scored_by_all_its_answers(page):
     )
     expect(newest(page, "h2")).to_contain_text("open.csv: 60.0% right")
     expect(newest(page, ".hint")).to_contain_text(["The model declined 1."])
+    expect(newest(page, "td").first).to_contain_text("Read as the")
     assert all(name in newest(page, "td").nth(1).inner_text() for name in WIDE)
     assert set(next(csv.DictReader(downloaded(page, "CSV")))["answer"].split("|")) == set(WIDE)
 
@@ -326,6 +330,8 @@ def test_every_fact_of_a_large_node_is_reached_by_page_or_filter(page):
 
 def test_explore_starts_from_kinds_and_relations(page):
     explore(page, "")
+    expect(page.locator("#node a[href^='#node=']")).to_have_count(12)
+    expect(page.locator("#node").get_by_role("link", name="0.99")).to_have_count(0)
     page.locator(".kinds a", has_text="canal").click()
     expect(page.locator("#node .nodes a")).to_have_text(["Avrel", "Corvin", "Eskel"])
     page.get_by_role("link", name="All kinds and relations").click()
@@ -360,6 +366,33 @@ def test_the_drawings_names_fit_their_boxes_and_differ(page):
     assert len(set(labels)) == len(labels)
 
 
+def test_a_count_has_its_reading_above_it_and_what_it_counted_below(page):
+    ask(page, "How many things moor at Port Ulm?")
+    expect(page.locator(".reading + .verdict h2")).to_have_text("450")
+    expect(page.locator(".reading")).to_contain_text("Read as the number of")
+    expect(page.locator("#answer h3").first).to_have_text("What was counted the first 30")
+    expect(page.locator(".facts li")).to_have_count(30)
+    expect(page.locator("#answer pre")).to_contain_text("COUNT")
+    ask(page, "How many canals are there?")
+    expect(page.locator("#answer .nodes a")).to_have_text(["Avrel", "Corvin", "Eskel"])
+
+
+def test_a_yes_has_its_fact_and_a_no_says_why_it_has_none(page):
+    ask(page, "Does Galdor border Hestin?")
+    expect(page.locator(".reading + .verdict h2")).to_have_text("yes")
+    expect(page.locator(".facts li")).to_contain_text(["Galdor borders Hestin"])
+    ask(page, "Does Galdor border Pravia?")
+    expect(page.locator("#answer h2")).to_have_text("no")
+    expect(page.locator(".unproved")).to_contain_text("what the graph does not say")
+
+
+def test_a_long_list_shows_its_answers_and_says_that_it_is_cut(page):
+    ask(page, "What moors at Port Ulm?")
+    expect(page.locator("#answer h2")).to_have_text("Boat 1 and over 99 more")
+    expect(page.locator("#answer .nodes a:visible")).to_have_count(100)
+    expect(page.locator(".facts li, .further li")).to_have_count(100)
+
+
 @pytest.fixture
 def answer_with(served, monkeypatch):
     """Makes the next open question get a result with these keys."""
@@ -375,22 +408,12 @@ def answer_with(served, monkeypatch):
     return next_result
 
 
-def test_a_count_has_its_reading_above_it_and_its_facts_below(page, served, answer_with):
-    facts = [it for it in served.graph.facts(served.graph.nodes("Port Ulm")[0]) if it["relation"] == "moors at"][:30]
-    answers = [{"name": "450", "probability": 0.9, "facts": facts}]
-    answer_with(answer="450", answers=answers, reading=f"the number of {ODD}", sparql="SELECT ?x { ?x <a> <b> }")
-    ask(page, "How many boats are there?")
-    expect(page.locator(".reading + .verdict h2")).to_have_text("450")
-    expect(page.locator(".reading")).to_have_text(f"Read as the number of {ODD}")
-    expect(page.locator(".facts li")).to_have_count(30)
-    expect(page.locator("#answer pre")).to_have_text("SELECT ?x { ?x <a> <b> }")
-
-
 def test_a_decline_marks_its_words_and_a_suggestion_can_be_pressed(page, answer_with):
     suggestions = [{"text": "Morvan, the town", "question": "Who administers Morvan?"}]
-    answer_with(declined="not_understood", not_understood=["run", "Mor (van)"], suggestions=suggestions)
+    answer_with(declined="not_understood", not_understood=["run", "Mor (van)"], suggestions=suggestions, reading=ODD)
     ask(page, "Who may run or runs Mor (van)?")
     expect(page.locator("mark.unknown")).to_have_text(["run", "Mor (van)"])
+    expect(page.locator(".reading")).to_have_text(f"Read as {ODD}")
     page.get_by_role("link", name="Morvan, the town").click()
     expect(page.locator("#answer h2")).to_have_text("Ben Rusk")
     expect(page.get_by_label("Question", exact=True)).to_have_value("Who administers Morvan?")
