@@ -11,6 +11,7 @@ from tellapart.data_builders.row_schema import Row
 from tellapart.inference.model_folder import LoadedModel
 from tellapart.inference.scoring import Scores
 from tellapart.modeling.graph_batch import QUESTION_NODE
+from tellapart.modeling.kinds import kind_of
 
 Triple = tuple[str, str, str]
 
@@ -30,12 +31,12 @@ class ChoiceView(NamedTuple):
 
 
 class FactScale:
-    """Weighs the facts of one row. Its explanation, if any, stays as it is."""
+    """Weighs the facts of one row, for a model that scores its choices. Its explanation, if any, stays as it is."""
 
     def __init__(self, loaded: LoadedModel, row: Row) -> None:
         self._model, self._processor = loaded
         self._row: Row = row | {"label": -1}
-        self._reads_triples = "triples" in self._processor.columns
+        self._reads_triples = not kind_of(self._model).picks_choice or "triples" in self._processor.columns
         self._reads_edges = hasattr(self._processor, "relations")
         self._inputs, self._encoded = self._processed([self._row]), None
         if self._reads_edges:
@@ -44,6 +45,9 @@ class FactScale:
                 text["choice_starts"] = self._inputs["choice_starts"]
             with torch.no_grad():
                 self._encoded = self._model.encode(**text)
+
+    def pick(self) -> int:
+        return int(self._logits([self._row]).argmax())
 
     def weigh(self, answer: int) -> dict[Triple, float]:
         """The facts that could matter, the strongest for the answer first and the strongest against it last.
@@ -108,6 +112,20 @@ class FactScale:
         if self._encoded is not None and not self._reads_triples:
             inputs["encoded"] = self._encoded.repeat(len(rows), 1, 1)  # Only the graph has changed.
         return self._model(**inputs).logits.cpu().double().numpy()
+
+
+def weigh_explained(reader: LoadedModel, generator: LoadedModel, row: Row, answer: int) -> dict[Triple, float]:
+    """Facts are weighed by the stage that decided: the generator's verdict, unless the reader has overruled it.
+
+    A reader that follows an explanation hardly minds the facts, and writing it again for each fact is slow and
+    measures chance changes of wording. So without a verdict, nothing is weighed.
+    """
+    if kind_of(generator.model).generates and not generator.processor.verdict:
+        return {}
+    verdict = FactScale(generator, row)
+    if row["choices"][favoured := verdict.pick()] == row["choices"][answer]:
+        return verdict.weigh(favoured)
+    return FactScale(reader, row).weigh(answer)
 
 
 @torch.no_grad()

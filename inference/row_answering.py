@@ -25,6 +25,7 @@ from tellapart.inference.evidence import (
     edges_of,
     question_nodes,
     triple_of,
+    weigh_explained,
     without_facts,
 )
 from tellapart.inference.model_folder import LoadedModel, ModelFolder
@@ -153,8 +154,8 @@ class RowAnswerer(BaseAnswerer):
     def _results(self, questions: Sequence[Question], rows: list[Row], evidence: bool, batch_size: int) -> list[Result]:
         processor, results = self.loaded.processor, []
         already, reasoner = processor.truncated, Reasoner(self.graph)
-        with warnings.catch_warnings():  # A typed question may well have no fact that fits it.
-            warnings.filterwarnings("ignore", ".*`(facts|triples|passages)`", EmptyColumnWarning)
+        with warnings.catch_warnings():  # A typed question may well have no fact or definition that fits it.
+            warnings.filterwarnings("ignore", ".*`(facts|triples|definitions|passages)`", EmptyColumnWarning)
             probabilities = probabilities_of(self.loaded, rows, batch_size)
         lengths = processor.whole_lengths(rows) if processor.truncated > already else [0] * len(rows)
         for question, row, scores, length in zip(questions, rows, probabilities, lengths, strict=True):
@@ -183,7 +184,10 @@ class RowAnswerer(BaseAnswerer):
         return doubts + cut_short(length, processor.max_length)
 
     def _evidence(self, row: Row, prediction: int) -> dict[str, Any]:
-        worths = FactScale(self.loaded, row).weigh(prediction).items()
+        if "explanation" in self._reads:
+            worths = weigh_explained(self.loaded, self._generator, row, prediction).items()
+        else:
+            worths = FactScale(self.loaded, row).weigh(prediction).items()
         in_choices = [
             [name for name, kind in zip(nodes, types, strict=True) if kind == ANSWER_NODE]
             for nodes, types in zip(row["nodes"], row["node_types"], strict=True)

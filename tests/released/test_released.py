@@ -14,6 +14,11 @@ def release(tmp_path_factory):
     for result in (reader["ask"], reader["predict"][5], one, listed):
         result["probabilities"] = pytest.approx(result["probabilities"], abs=0.002)
         result.pop("evidence", None)
+    for result in (recorded["cpace"]["ask"], recorded["own code"]["pipeline cpace"][0]):
+        result["evidence"] |= {
+            "facts": [],
+            "facts_against": [],
+        }  # It weighed them as if the explanation rested on none.
     return folder, recorded
 
 
