@@ -30,7 +30,7 @@ _TRAINING = {
     "cpace": [
         *("cpace-small", "--generator.backbone", "google-t5/t5-small", "--generator.learning_rate", "1e-3"),
         *("--generator.batch_size", "8", "--generator.max_steps", "75", "--generator.freeze_layers", "0"),
-        *("--generator.max_validation_questions", "16", "--recognizer.max_steps", "30"),
+        *("--generator.max_validation_questions", "16", "--recognizer.max_steps", "12"),
         *("--reader.max_train_questions", "160", "--reader.max_steps", "40"),
     ],
 }
@@ -67,22 +67,31 @@ def _run_steps(method: str, out: Path, run: Callable[[Sequence[str]], None]) -> 
     ):
         show_and_run(words)
 
+    if method == "cpace":  # Its run has explained the test questions already.
+        dataset = str(out / method / "dataset")
     example = world.questions["test"][0]
     _show_results(model, dataset)
     question = [example["question"], *example["choices"]]
-    sys.stdout.flush()
-    logger.info("\nA graph alone is enough, too. The next model gets no labelled question, and needs no choices.")
-    show_and_run(learning)
-    print("\nTo try next:")
-    for words in (
+    to_try = [
         ["ask", model, *question, "--report", str(out / "report.html")],
         ["evaluate", model, "--dataset", dataset, "--split", "test", "--controls"],
         ["predict", model, test],
-        ["ask", open_model, example["question"]],
-    ):
-        print(f"  {shlex.join([*_program(), *words])}", flush=True)
+    ]
+    if method == "cpace":
+        _suggest(to_try)
+        return
+    sys.stdout.flush()
+    logger.info("\nA graph alone is enough, too. The next model gets no labelled question, and needs no choices.")
+    show_and_run(learning)
+    _suggest([*to_try, ["ask", open_model, example["question"]]])
     owner = next(head for head, relation, _ in world.triples if relation == "owns")
     show_and_run(["ask", open_model, f"Who pays for the services that {owner} owns?"])
+
+
+def _suggest(commands: Sequence[Sequence[str]]) -> None:
+    print("\nTo try next:")
+    for words in commands:
+        print(f"  {shlex.join([*_program(), *words])}", flush=True)
 
 
 def _show_results(model: str, dataset: str) -> None:

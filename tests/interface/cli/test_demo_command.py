@@ -32,8 +32,11 @@ def test_the_demo_runs_every_step_and_its_next_commands_run_as_pasted(backbone, 
     is_turned = any(it["reference_explanation"].startswith(it["question_concept"]) for it in asked)
     assert is_turned == any(re.search("not |n't ", it["question"]) for it in asked) == (method == "dcrn")
     *commands, ending = done.out.partition("To try next:\n")[2].split("\n", 4)
-    assert [run_cli(capsys, *shlex.split(line)[1:]).code for line in commands] == [0, 0, 0, 0]
-    assert ending.startswith(("Answer: ", "No answer. ")) and done.err.endswith("owns?'\n")
+    assert [run_cli(capsys, *shlex.split(line)[1:]).code for line in commands] == [0] * (3 if method == "cpace" else 4)
+    if method == "cpace":
+        assert "made again" not in done.err and not (tmp_path / "my demo/open").exists()
+    else:
+        assert ending.startswith(("Answer: ", "No answer. ")) and done.err.endswith("owns?'\n")
 
 
 @pytest.mark.usefixtures("quick_learning")
