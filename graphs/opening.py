@@ -22,7 +22,7 @@ from tellapart.storage.tables.reader import TableOptions
 
 GraphLike = KnowledgeGraph | str | Path | Iterable[Any]
 
-_CACHE_VERSION = 7  # Raised whenever the same triples compile to another folder.
+_CACHE_VERSION = 8  # Raised whenever the same triples compile to another folder.
 
 
 def open_graph(

@@ -13,6 +13,7 @@ class Rows(NamedTuple):
 
     where: str
     numbers: NDArray[np.int64]
+    separator: str | None = None  # Of delimited text.
 
 
 @dataclass

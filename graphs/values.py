@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.graphs.adjacency import EdgesByRelation, NumberedGraph, distinct
-from tellapart.graphs.literals import Numbers, ValueType, read_values, says_something
+from tellapart.graphs.literals import MARKS, Numbers, ValueType, read_values, sample_of, says_something
+from tellapart.graphs.spellings import Marks, likely_marks, read_in_file
 from tellapart.graphs.triples import Triples
 from tellapart.storage.arrays import Strings, load_array, save_array
 
@@ -33,7 +34,7 @@ class Values:
         self, folder: Path, names: Strings, edges: EdgesByRelation, labels: Mapping[str, NDArray[np.int32]]
     ) -> None:
         self._names, self._edges, self._labels = names, edges, labels
-        self.extent = cache(self._extent)
+        self.extent, self._marks = cache(self._extent), cache(self._likely_marks)
         self.stated_types: NDArray[np.uint8] | None = None
         self.stated_numbers: Numbers | None = None
         if (folder / "values.types.npy").is_file():
@@ -83,6 +84,10 @@ class Values:
             of_relation.append(found if 2 * things < len(tails) else ValueType.THING)
         return types, numbers, of_relation
 
+    def _likely_marks(self) -> Marks:
+        relations = range(len(self._edges.relations))
+        return likely_marks((self._names.take(sample_of(self._edges[it][1])) for it in relations), None)
+
     def _commonest(self, tails: NDArray[np.int32], stated: NDArray[np.uint8]) -> ValueType:
         """Cells such as `null` do not count."""
         counts = np.bincount(stated[tails], minlength=len(ValueType))
@@ -94,7 +99,15 @@ class Values:
         self, tails: NDArray[np.int32], stated: NDArray[np.uint8], types: NDArray[np.uint8], numbers: Numbers
     ) -> ValueType:
         """Fills in `types` and `numbers`. A node has one number, so a relation that would change one gets none."""
-        column = read_values(self._names.take(tails))
+        texts, is_stated = self._names.take(tails), stated[tails] != ValueType.THING
+        column, settled = read_in_file(texts, self._marks)
+        if self.stated_numbers is not None and is_stated.any() and (settled >= 0 or column.unclear is not None):
+            # New tails are read as the file of the others was.
+            known, readings = self.stated_numbers[tails[is_stated]], (read_values(texts, it) for it in MARKS)
+            fitting = [it for it in readings if np.array_equal(it.numbers[is_stated], known, equal_nan=True)]
+            if not fitting:
+                return ValueType.TEXT
+            column = fitting[0] if len(fitting) == 1 else column
         is_new = ~np.isnan(column.numbers) & (stated[tails] <= ValueType.TEXT)
         nodes, found = tails[is_new], column.numbers[is_new]
         if (abs(numbers[nodes] - found) > 0).any():

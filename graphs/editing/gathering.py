@@ -15,6 +15,7 @@ from tellapart.graphs.reading.collector import spaced
 from tellapart.graphs.reading.edge_tables import UnclearOrder
 from tellapart.graphs.reading.node_tables import read_nodes
 from tellapart.graphs.reading.sources import PRESETS, UnrelatedNodes, find_preset, read_triples
+from tellapart.graphs.spellings import settle_tails
 from tellapart.graphs.triples import Triples
 from tellapart.storage.errors import InputError
 from tellapart.storage.folders import folder_kind
@@ -112,6 +113,9 @@ def gather(
                     raise
                 logger.info(f"{source.name} uses no id of {nodes}, so it is read by its own names.")
         parts[source.name] = stored_triples(uncorrected(it)) if (it := source.stored) else _read(source, None, options)
+    for source in (it for it in sources if not (it.stored or it.preset)):
+        if not (triples := (parts | by_id)[source.name]).schema:
+            settle_tails(triples)
     if nodes and parts:
         parts, renamed = _described(parts, nodes, options, bool(by_id), corrections)
         corrections = corrections.renamed(renamed)

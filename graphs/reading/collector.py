@@ -42,6 +42,7 @@ class EdgeCollector:
 
     def __init__(self, name: str, unit: str) -> None:
         self.name, self._unit = name, unit
+        self.separator: str | None = None
         self.nodes: dict[str, Node] | None = None
         self.relation_words: Mapping[str, str] = {}
         self.ends: dict[str, int] = {}  # Every head and tail so far, numbered.
@@ -89,12 +90,14 @@ class EdgeCollector:
         nodes = {**(self.nodes or {}), **(table or {})}
         known = {key: nodes.get(key) or Node(key) for key in sorted(self.ends.keys() | nodes.keys())}
         position_of = {key: position for position, key in enumerate(known)}
-        spelt = [node.name if node.type else spaced(node.name) for node in known.values()]
+        # In the export of a graph of tables, rows keep their underscores, as their cells do.
+        spell = str if any(it.type == ValueType.TEXT for it in known.values()) else spaced
+        spelt = [node.name if node.type else spell(node.name) for node in known.values()]
         triples = self._renumbered(spelt, [*map(position_of.get, self.ends)])
         triples.kinds = by_kind(enumerate(known.values()))
         triples.value_types, triples.values = _typed(list(known.values()))
         for position, node in enumerate(known.values()):
-            triples.aliases += [(position, spaced(it)) for it in node.aliases if it != node.name and not is_no_name(it)]
+            triples.aliases += [(position, spell(it)) for it in node.aliases if it != node.name and not is_no_name(it)]
             if node.description:
                 triples.descriptions[position] = node.description
         triples.ids = None if table is None else list(known)
@@ -118,7 +121,7 @@ class EdgeCollector:
             sentences=self._sentences,
             citations=list(self._citations),
             cited=np.frombuffer(self._cited, np.int32) if len(self._citations) > 1 else None,
-            rows=Rows(f"{self.name}, {self._unit}", np.frombuffer(self._numbers, np.int64)),
+            rows=Rows(f"{self.name}, {self._unit}", np.frombuffer(self._numbers, np.int64), self.separator),
         )
 
     def _position(self, known: dict[str, int], value: Any, role: str, number: int) -> int:

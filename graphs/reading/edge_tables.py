@@ -89,6 +89,7 @@ def read_edges(table: Table, options: TableOptions) -> EdgeCollector:
         sample = _without_title(table, sample)
     rows: Iterable[Row] = chain(sample, table.rows)
     collector = EdgeCollector(table.name, table.unit)
+    collector.separator = table.separator
     if known is published.EXPORTED:
         rows = _as_before_export(table, rows, collector)
     collector.relation_words = published.HETIONET_WORDS if known is published.HETIONET else {}

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +11,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tellapart.graphs import literals
-from tellapart.graphs.literals import Mark, ValueType, first_of_each_unit, read_values, says_something, shown_mark
+from tellapart.graphs.literals import ValueType, first_of_each_unit, matches, read_values, sample_of, says_something
+from tellapart.graphs.spellings import Marks, likely_marks, read_in_file, report_doubts
 from tellapart.graphs.tables.keys import Planned
 from tellapart.graphs.tables.records import Column
 from tellapart.storage.tables.cells import excerpt
 
 logger = logging.getLogger(__name__)
 
-_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,]*%?|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}", re.ASCII)
-_SAYS_WHEN = re.compile(r"\b(date|dob|born|birthday|since|on|at)\b|^\w+[^e]ed$")
-_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}\b")
-_SPREADSHEET_DAYS = 10_000, 60_000  # From 1927 to 2064.
-_SAMPLED = 200
-_Marks = tuple[Mark | None, Mark | None]  # The decimal mark to take for `9.800`, and for `9,800`.
+_NUMBER_OR_DATE = r"^([-+(]?\p{Sc}?[-(]?\d[\d.,]*%?\)?|\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.]\d\d?[/.]\d{4})$"
+_LIKE_A_DATE = r"^(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b|\d\d?\.? (de )?\pL{3,10}\.? (de )?\d{4}\b|\pL{3}-\d\d$)"
+_SAYS_WHEN = re.compile(r"\b(date|dob|born|birthday|since|on|at|timestamp)\b|^\w+[^e]ed$")
+# A spreadsheet's days, Julian days, digits run together as in 20200325, and seconds or milliseconds since 1970.
+_DATES_AS_NUMBERS = (10_000, 60_000), (2.4e6, 2.5e6), (1900e4, 2100e4), (1e8, 4e9), (1e11, 4e12)
 
 
 class Cells(NamedTuple):
@@ -57,8 +57,7 @@ def value_nodes(cells: list[Cells]) -> ValueNodes:
     is_taken, others = np.zeros(len(names), bool), dict[tuple[Any, ...], int]()
     marks = cache(_likely_marks)
     for it, own, nodes in zip(cells, texts, of_texts, strict=True):
-        read = _read(it, own, marks)
-        _report(it, own, read)
+        read = _read(it, own, partial(marks, it.table))
         names[nodes], has_number = it.column.texts, ~np.isnan(read.numbers)
         matters = has_number | (read.unclear is not None)
         differs = matters & is_taken[nodes] & ~np.isclose(numbers[nodes], read.numbers, 0, 0, equal_nan=True)
@@ -72,64 +71,59 @@ def value_nodes(cells: list[Cells]) -> ValueNodes:
     return ValueNodes([*names, *more_names], types, numbers, of_texts)
 
 
-def _read(cells: Cells, texts: pa.Array, marks: Callable[[Planned], _Marks]) -> literals.Column:
-    records, spelling = cells.table.records, cells.table.plan.columns[cells.name].spelling
-    read = read_values(texts, spelling or ("decimal point" if cells.name in records.with_floats else None), None)
-    if read.unclear is None or not (mark := marks(cells.table)["," in cells.column.texts[read.unclear]]):
-        return read
-    settled = read_values(texts, spelling, mark)
-    if mark == "decimal comma" and settled.type == ValueType.NUMBER:
-        number = settled.numbers[read.unclear]
-        logger.info(f"{cells.at(read.unclear)} is read as {number:.15g}, since the file seems to use decimal commas.")
-    return settled
-
-
-def _likely_marks(table: Planned) -> _Marks:
-    """What the rest of a table shows. Any one sign of a decimal comma may mislead: `1,2` may be a list."""
-    records = table.records
-    samples = [it.texts[:: max(1, len(it.texts) // _SAMPLED)] for it in records.columns.values()]
-    arrays = [pa.array(it, pa.large_string()) for it in samples]
-    shown = {shown_mark(it) for it in arrays if read_values(it).type == ValueType.NUMBER}
-    has_free_commas = records.separator not in (",", None)
-    signs = (records.separator == ";") + ("decimal comma" in shown) * (1 + has_free_commas)
-    signs += bool(records.separator) and any(_DOTTED_DATE.match(it[0]) for it in samples if it)
-    if "decimal point" in shown:
-        return ("decimal point", "decimal point") if signs < 2 and "decimal comma" not in shown else (None, None)
-    if signs:
-        return ("decimal comma", "decimal comma") if signs > 1 else (None, None)
-    return "decimal point", None if has_free_commas else "decimal point"
-
-
-def _report(cells: Cells, own: pa.Array, read: literals.Column) -> None:
-    texts, at = cells.column.texts, cells.at
+def _read(cells: Cells, texts: pa.Array, marks: Callable[[], Marks]) -> literals.Column:
+    plan, is_stored = cells.table.plan.columns[cells.name], cells.name in cells.table.records.with_floats
+    read, settled = read_in_file(texts, marks, plan.spelling or ("decimal point" if is_stored else None))
+    report_doubts(texts, read, settled, cells.at, has_schema=True)
     if read.unclear is not None:
-        cells.table.plan.columns[cells.name].spelling = None
-        unknown, outcome, choices = (
-            ("decimal mark", "numbers", '"decimal point" or "decimal comma"')
-            if read_values([texts[read.unclear]]).type == ValueType.NUMBER
-            else ("day", "dates", '"day first" or "month first"')
+        plan.spelling = None  # So the written schema shows the field to set.
+    elif read.type == ValueType.TEXT:
+        _report_text(cells, texts)
+    else:
+        _report_values(cells, texts, read)
+    return read
+
+
+def _likely_marks(table: Planned) -> Marks:
+    columns = (pa.array(sample_of(it.texts), pa.large_string()) for it in table.records.columns.values())
+    return likely_marks(columns, table.records.separator)
+
+
+def _report_text(cells: Cells, texts: pa.Array) -> None:
+    """Why a column that may be meant as numbers or dates has none."""
+    at, sample = cells.at, sample_of(np.arange(len(texts)))
+    sample = sample[says_something(texts.take(sample))]
+    odd = sample[~matches(texts.take(sample), _NUMBER_OR_DATE)]
+    if units := first_of_each_unit(texts):
+        problem = (
+            f"another unit than {excerpt(texts[units[0]])}"
+            if units[1:]
+            else "a unit that is not read, or that others lack"
         )
-        logger.warning(
-            f"{at(read.unclear)} reads in two ways. The column does not show which is the {unknown}, so its {outcome} "
-            f'stay text. Set its "spelling" to {choices} in --schema.'
-        )
-    elif read.type == ValueType.TEXT and (units := first_of_each_unit(own)):
-        problem = f"another unit than {excerpt(texts[units[0]])}" if units[1:] else "a unit that is not read"
         logger.warning(
             f"{at(units[:2][-1])} has {problem}, so the column stays text, and is not compared. Write plain numbers "
             "in one unit, or give each unit a column."
         )
-    elif read.type == ValueType.TEXT:
-        sample = np.arange(0, len(texts), max(1, len(texts) // _SAMPLED))
-        sample = sample[says_something(own.take(sample))]
-        if 0 < 2 * len(odd := [it for it in sample.tolist() if not _NUMBER_OR_DATE.fullmatch(texts[it])]) < len(sample):
-            logger.info(f"{at(odd[0])} is no number or date, so the whole column is read as text.")
-    elif len(unread := (lacking := np.flatnonzero(np.isnan(read.numbers)))[says_something(own.take(lacking))]):
+    elif 0 < 2 * len(odd) < len(sample):
+        logger.info(f"{at(odd[0])} is no number or date, so the whole column is read as text.")
+    elif len(sample) and matches(texts.take(sample), _LIKE_A_DATE).all():
+        first = next(
+            (it for it in sample if read_values(texts[it : it + 1], "day first").type < ValueType.DATE), sample[0]
+        )
+        logger.info(f"{at(first)} is not read as a date, so the column stays text. Write dates as in 2020-03-25.")
+    elif len(sample) and not len(odd) and matches(texts.take(sample), "[.,]").any():
+        logger.info(f"{at(sample[0])} and the numbers below it are not spelt in one way, so they stay text.")
+
+
+def _report_values(cells: Cells, texts: pa.Array, read: literals.Column) -> None:
+    lacking, known = np.flatnonzero(np.isnan(read.numbers)), np.flatnonzero(~np.isnan(read.numbers))
+    if len(unread := lacking[says_something(texts.take(lacking))]):
         more = f" So do {len(unread) - 1:,} other texts." * (len(unread) > 1)
-        logger.warning(f"{at(unread[0])} is no {read.type.name.lower()}, so it stays text, and is not compared.{more}")
-    elif _SAYS_WHEN.search(cells.relation):
-        dated = np.flatnonzero(~np.isnan(read.numbers))
-        if np.all(np.digitize(read.numbers[dated], _SPREADSHEET_DAYS) == 1):
-            logger.warning(
-                f"{at(dated[0])} is read as a number. If it is a spreadsheet's date, format the column as dates."
-            )
+        logger.warning(
+            f"{cells.at(unread[0])} is no {read.type.name.lower()} like the others, so it stays text, and is not "
+            f"compared.{more}"
+        )
+    elif read.type == ValueType.NUMBER and _SAYS_WHEN.search(cells.relation):
+        least, most = read.numbers[known].min(), read.numbers[known].max()
+        if any(low <= least and most < high for low, high in _DATES_AS_NUMBERS):
+            logger.warning(f"{cells.at(known[0])} is read as a number. If it is a date, write it as in 2020-03-25.")

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tellapart.graphs.literals import says_something
 from tellapart.graphs.tables.keys import NOWHERE, SEVERAL, Planned, Target, find_target, follow, own_key
+from tellapart.graphs.tables.naming import name_column
 from tellapart.graphs.tables.records import Records
 from tellapart.graphs.tables.schema import ColumnPlan, TablePlan, read_schema
 from tellapart.graphs.tables.words import in_words, kind_of, singular, without_id
@@ -17,9 +19,10 @@ from tellapart.storage.tables.cells import excerpt, listed
 
 logger = logging.getLogger(__name__)
 
-_FIRST_NAME = r"(first|given|fore|f) ?name|first"
-_LAST_NAME = r"(last|family|sur|l) ?name|last"
-_LONGEST_NAME = 60  # characters
+_SECRET = re.compile(
+    r"(.* )?(pass ?word|passwd|pwd|(api|secret|private) key|(api|client) secret|(access|auth|refresh|api|reset) token)"
+    r"( hash| digest| salt)?"
+)
 
 
 def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
@@ -42,7 +45,7 @@ def decide(found: Sequence[Records], schema: Path | None) -> list[Planned]:
         if table.plan.lacks("key"):
             table.plan.key = table.records.key or own_key(table, tables)
     for table in unnamed:
-        table.plan.name = _name_column(table, tables)
+        table.plan.name = name_column(table, tables)
     for table in tables:
         for name, column in table.plan.columns.items():
             if not column.skip and (target := _target(table, name, tables)):
@@ -68,8 +71,15 @@ def _start(table: Planned, schema: Path | None) -> None:
             )
     names = [*records.columns, *records.points_to, *plan.columns]
     plan.columns = {name: plan.columns.get(name, ColumnPlan()) for name in names}
-    for name in [name for name, it in plan.columns.items() if it.skip]:
-        records.columns.pop(name, None)
+    for name, column in plan.columns.items():
+        if column.lacks("skip") and _SECRET.fullmatch(in_words(name)) and name in records.columns:
+            column.skip = True
+            logger.warning(
+                f"{records.place}, column {excerpt(name)}: it may hold secrets, so it is left out. To keep it, set its "
+                '"skip" to false in --schema.'
+            )
+        if column.skip:
+            records.columns.pop(name, None)
     # Nothing of a skipped column stays, not even in a name.
     plan.columns = {name: it for name, it in plan.columns.items() if it.skip or records.has(name)}
     records.key = records.key if records.has(records.key) else None
@@ -78,33 +88,6 @@ def _start(table: Planned, schema: Path | None) -> None:
             setattr(plan, field, None)
     if plan.lacks("kind"):
         plan.kind = kind_of(records.name, next(iter(records.columns), ""))
-
-
-def _name_column(table: Planned, tables: list[Planned]) -> str | None:
-    kind, columns = table.plan.kind, table.records.columns
-    others = {it.plan.kind for it in tables} - {kind}
-    own = "|".join(re.escape(it) for it in (kind, *kind.split()) if it not in others)
-    texts = {
-        name: in_words(name) for name, it in columns.items() if it.has_words and name not in table.records.points_to
-    }
-
-    def called(pattern: str) -> str | None:
-        return next((name for name, it in texts.items() if re.fullmatch(f"(({own})s? )?({pattern})", it)), None)
-
-    first, last = called(_FIRST_NAME) or called("name"), called(_LAST_NAME)
-    whole = called("full ?name") or (first and last and f"{first}+{last}") or called("name|display name")
-    if named := whole or called(own) or called("title") or called("label|user ?name") or first or last:
-        return named
-    # The first text may be a name under a header of its own: a customer's `company name`, the only column beside the
-    # keys, or all that tells the rows apart.
-    plain = [it for it in columns if without_id(in_words(it)) == in_words(it) and it != table.plan.key]
-    name = next((it for it in plain if it in texts and texts[it].removesuffix(" name") not in others), None)
-    if not name or max(map(len, columns[name].texts)) > _LONGEST_NAME:
-        return None
-    if [it for it in plain if it not in table.records.points_to] == [name]:
-        return name if 2 * len(columns[name].texts) > len(table.records) else None
-    is_leading = not table.plan.key and name in list(columns)[:2]
-    return name if columns[name].is_unique and (texts[name].endswith("name") or is_leading) else None
 
 
 def _target(table: Planned, name: str, tables: list[Planned]) -> Target | None:
@@ -141,9 +124,10 @@ def _written(text: str, tables: list[Planned]) -> Target | None:
 def _link(table: Planned, name: str, target: Target) -> None:
     column = table.records.column(name)
     link = table.links[name] = follow(column, target)
+    is_said = column.by_row(says_something(column.texts)) > 0
     table.plan.columns[name].points_to = str(target)
     for fault, problem in ((NOWHERE, "no row"), (SEVERAL, "several rows")):
-        if len(rows := np.flatnonzero(link.rows == fault)):
+        if len(rows := np.flatnonzero((link.rows == fault) & is_said)):
             logger.warning(
                 f"{table.records.at(name, rows[0])}: {excerpt(column.texts[column.codes[rows[0]]])} is in {problem} of "
                 f"{target}, so it is kept as a plain value." + f" So are {len(rows) - 1:,} more." * (len(rows) > 1)
@@ -178,6 +162,8 @@ def _finish(table: Planned, tables: list[Planned]) -> None:
                 short = without_id(words) if name in table.records.columns else ""
                 words = words if plain[short or kind] and short != words else short or kind
                 plain[words] += "[" not in name
+            elif plain[words] > 1 and "[" not in name:  # Only signs tell `<18` from `>18`.
+                words = name
             column.relation = words
 
 

@@ -1,6 +1,6 @@
 """Tables as `Triples`: a node for each row and for each different text, and an edge for each cell."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -12,6 +12,7 @@ from tellapart.graphs.literals import ValueType
 from tellapart.graphs.tables.cell_values import Cells, value_nodes
 from tellapart.graphs.tables.deciding import decide
 from tellapart.graphs.tables.keys import Planned
+from tellapart.graphs.tables.naming import row_names
 from tellapart.graphs.tables.records import EMPTY, Column, Records
 from tellapart.graphs.tables.schema import schema_text
 from tellapart.graphs.tables.words import in_words
@@ -32,7 +33,7 @@ def triples_of(name: str, found: Sequence[Records], schema: Path | None) -> Trip
         nodes[table] = np.full(len(table.records), EMPTY, np.int32)
         nodes[table][rows[table]] = own = np.arange(start, start + len(rows[table]), dtype=np.int32)
         kinds[table.plan.kind] += [own] * bool(len(own))
-    names, aliases = _row_names(rows)
+    names, aliases = row_names(rows)
     cells = [it for table in tables for it in _value_cells(table)]
     values = value_nodes(cells)
     edges = [it for table in tables for it in _links(table, nodes)]
@@ -99,37 +100,3 @@ def _value_cells(table: Planned) -> Iterator[Cells]:
         elif (link.rows < EMPTY).any():
             lost = Column.of(text if row < EMPTY else "" for text, row in zip(column, link.rows.data, strict=True))
             yield Cells(table, name, words, lost)
-
-
-def _row_names(rows: dict[Planned, NDArray[np.intp]]) -> tuple[list[str], list[tuple[int, str]]]:
-    """A name for each row that no other row has, and as aliases the plain names of those that shared one."""
-    plain = {table: _cells(table, table.plan.name, own) for table, own in rows.items()}
-    everywhere = Counter(name for own in plain.values() for name in own)
-    names, aliases = list[str](), []
-    for table, own in plain.items():
-        kind, here = table.plan.kind, Counter(name for name in own if everywhere[name] > 1)
-        for row, name, key in zip(rows[table].data, own, _cells(table, table.plan.key, rows[table]), strict=True):
-            if not name:
-                name = f"{kind} {key or f'#{row + 1}'}"
-            elif everywhere[name] > 1:
-                aliases.append((len(names), name))
-                name = f"{name} ({kind} {key or f'#{row + 1}'})" if here[name] > 1 else f"{name} ({kind})"
-            names.append(name)
-    del everywhere
-    # Keys may repeat, and two tables may be of one kind.
-    while len(set(names)) < len(names):
-        counts, seen = Counter(names), Counter[str]()
-        for at, name in enumerate(names):
-            seen[name] += 1
-            if counts[name] > 1:
-                names[at] = f"{name} (#{seen[name]})"
-    return names, aliases
-
-
-def _cells(table: Planned, name: str | None, rows: NDArray[np.intp]) -> list[str]:
-    """What these rows have in a column or, with spaces between, in several."""
-    if not name:
-        return [""] * len(rows)
-    columns = [table.records.columns[part] for part in table.records.parts(name)]
-    cells = [Column(it.texts, it.codes[rows]) for it in columns]
-    return list(cells[0]) if len(cells) == 1 else [" ".join(filter(None, it)) for it in zip(*cells, strict=True)]

@@ -11,21 +11,20 @@ from typing import Any
 import numpy as np
 
 from tellapart.graphs.tables.databases import is_database, read_database
+from tellapart.graphs.tables.headers import check_header, drop_unnamed, under_whole_header
+from tellapart.graphs.tables.margins import drop_margins
 from tellapart.graphs.tables.records import BATCH_ROWS, Batch, Records, gather_records
-from tellapart.graphs.tables.summaries import TOTAL, drop_summaries, drop_units
 from tellapart.storage.errors import InputError, NoTableError
 from tellapart.storage.tables.cells import Row, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema
 from tellapart.storage.tables.contents import Contents
-from tellapart.storage.tables.reader import Sheet, Table, TableOptions, open_table
+from tellapart.storage.tables.reader import Sheet, TableOptions, open_table
 from tellapart.storage.tables.spreadsheets import read_sheets
 
 logger = logging.getLogger(__name__)
 
 _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|tab|xlsx|xlsm|xls|ods|parquet|jsonl?|ndjson)(\.gz)?$")
-_UNNAMED_SHEET = re.compile(r"[^\W\d]+ ?1")  # Sheet1, in any language.
-_NUMBER = re.compile(r"(?!(19|20)\d\d$)[-+$€£]?\d[\d.,]*%?")  # A year may head a column.
-_RULE = re.compile(r":?-{3,}:?")  # Below the header of a Markdown table.
+_UNNAMED_SHEET = re.compile(r"[^\W\d]{3,} ?1")  # Sheet1, in any language.
 _NESTED = {dict, list, tuple, np.ndarray}
 
 
@@ -68,13 +67,13 @@ def _file_records(contents: Contents, options: TableOptions) -> list[Records]:
     stem = Path(file.removesuffix(".gz")).stem
     if not contents.is_workbook:
         return [_records(contents, stem, file, options)]
-    sheets, tables = read_sheets(contents), []
+    sheets, tables = read_sheets(contents, as_records=True), []
     if options.sheet is not None and options.sheet not in sheets:
         raise InputError(f'{contents.name} has no sheet "{options.sheet}". Give --sheet one of {listed(sheets, 20)}.')
     for title in [options.sheet] if options.sheet else sheets:
         sheet = Sheet(f'{contents.name}, sheet "{title}"', sheets[title])
-        name = stem if _UNNAMED_SHEET.fullmatch(title) else title
-        if sum(len(_filled(cells)) > 1 for _, cells in sheet.rows) > 1:
+        name = stem if _UNNAMED_SHEET.fullmatch(title) and f"{title[:-1]}2" not in sheets else title
+        if sum(len(cells) - sum(map(is_blank, cells)) > 1 for _, cells in sheet.rows) > 1:
             tables.append(_records(sheet, name, f"{file}, {title}", options))
         else:
             logger.warning(f"{sheet.name} is left out: a table needs two columns, a header and a row.")
@@ -86,60 +85,17 @@ def _records(source: Any, name: str, citation: str, options: TableOptions) -> Re
         source = source.reset_index(allow_duplicates=True)
     table, is_file = open_table(source, Schema({}, {}), options), isinstance(source, Contents | Sheet)
     place = table.name if is_file else f"the table {excerpt(name)}"
-    records = gather_records(name, place, citation, _batches(_without_margins(table)))
+    rows = under_whole_header(table) if options.header_row is None else table.rows
+    records = gather_records(name, place, citation, _batches(rows))
     records.separator = table.separator
-    if table.has_header and table.unit == "row" and len(records) > 1:
-        drop_summaries(records)
-        drop_units(records)
-    if is_file and table.has_header and options.header_row is None:
-        like_cells = [it for it, column in records.columns.items() if _NUMBER.fullmatch(it) or it in column.texts[:20]]
-        if any(map(_NUMBER.fullmatch, like_cells)) or 3 * len(like_cells) >= len(records.columns):
-            raise InputError(
-                f"{place} seems to have no header, since its first row holds {listed(like_cells)}. Add a row that "
-                "names the columns or, if it has one, give its number with --header-row."
-            )
-    # Spreadsheets save empty columns, and pandas and R write the rows' numbers in a first one.
-    for at, (header, column) in enumerate(list(records.columns.items())):
-        is_index = at == 0 and list(column) in ([*map(str, range(start, start + len(records)))] for start in (0, 1))
-        if header == f"column {at + 1}" and table.has_header and (is_index or not column.texts):
-            del records.columns[header]
+    if not len(records):
+        raise NoTableError(f"{place} holds only a header. Give at least one row.")
+    if table.has_header:
+        drop_margins(records)
+        if is_file and options.header_row is None:
+            check_header(records)
+        drop_unnamed(records)
     return records
-
-
-def _without_margins(table: Table) -> Iterator[Row]:
-    """A total has a word and then only numbers. Notes are single cells below the last record."""
-    if not table.has_header or table.unit != "row":
-        yield from table.rows
-        return
-    held: list[Row] = []  # What they are shows only in the rows below.
-    last = table.first.number - 1
-    for row in table.rows:
-        cells, is_total = row.cells, False
-        if len(cells) < 2 or is_blank(cells[1]) or is_blank(cells[0]) or TOTAL.match(str(cells[0])):
-            first, *rest = _filled(cells)
-            if all(map(_RULE.fullmatch, (first, *rest))):
-                continue
-            is_total = bool(rest and TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(rest)))
-            if is_total and len(rest) + 1 < len(row.header):
-                logger.warning(f"{table.place(row.number)}: this row is taken for a total, and is left out.")
-                continue
-            if is_total or not rest and (held or row.number > last + 1 or len(first.split()) > 3):
-                held.append(row)
-                continue
-        if held:
-            yield from held
-            held = []
-        yield row
-        last = row.number
-    if held:
-        texts = listed(" ".join(_filled(row.cells)) for row in held)
-        logger.warning(
-            f"{table.place(held[0].number)}: taken for a total or a note below the table, and left out: {texts}."
-        )
-
-
-def _filled(cells: Sequence[Any]) -> list[str]:
-    return [str(getattr(cell, "stored", cell)).strip() for cell in cells if not is_blank(cell)]
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[Batch]:

@@ -4,11 +4,14 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tellapart.graphs.linking.english import is_ordinary
+from tellapart.graphs.literals import ValueType, read_values, sample_of, says_something
 from tellapart.graphs.tables.records import Column, Records
 from tellapart.graphs.tables.schema import TablePlan
 from tellapart.graphs.tables.words import in_words, singular, without_id
@@ -17,7 +20,6 @@ from tellapart.storage.tables.cells import excerpt
 logger = logging.getLogger(__name__)
 
 NOWHERE, SEVERAL = -2, -3
-_SAMPLED = 1000
 _LEAST_FOUND = 0.5  # Of a column's different texts, where its name already points to the table.
 _LEAST_DISTINCT = 0.75
 _LEAST_USED = 1 / 3  # Of a table's rows.
@@ -27,6 +29,7 @@ _ROLE = re.compile(
     rf"{_SUPERIOR.pattern}|\b(?:rep|representative|agent|owner|author|assignee|lead|head|by|assigned to)$"
 )
 _PLAYS_ROLES = re.compile(r"\b(?:employee|staff|personnel|worker|user|person|member)$")
+_CODE, _YEAR = re.compile(r"[\w-]*\d[\w-]*"), re.compile(r"(19|20)\d\d")
 _QUANTITY = re.compile(r"(?:number|num|no|n|count|total) ")
 
 
@@ -68,13 +71,27 @@ def own_key(table: Planned, tables: Sequence[Planned]) -> str | None:
         is_distinct = len(column.texts) > (_LEAST_FOUND if is_named else _LEAST_DISTINCT) * len(table.records)
         if without_id(words) != words and (is_named or is_free) and is_distinct:
             ranks[name] = not is_id and at > 0, not is_named, not column.is_unique
-    return min(ranks, key=ranks.__getitem__, default=None)
+    return min(ranks, key=ranks.__getitem__, default=None) or _shared_key(table, tables)
+
+
+def _shared_key(table: Planned, tables: Sequence[Planned]) -> str | None:
+    """A first column of codes such as `SKU` or `Kundennummer`, which another table has too, and not as its own."""
+    for name, column in islice(table.records.columns.items(), 1):
+        words, sample = in_words(name), sample_of(column.texts)
+        if not column.is_unique or all(map(is_ordinary, words.split())) or not all(map(_CODE.fullmatch, sample)):
+            return None
+        uses = ((at, it) for other in tables for at, it in enumerate(other.records.columns.items()))
+        is_used = any(in_words(own) == words and (at or not it.is_unique) for at, (own, it) in uses)
+        is_year = all(map(_YEAR.fullmatch, sample))
+        return name if is_used and not is_year and read_values(sample).type <= ValueType.NUMBER else None
+    return None
 
 
 def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target | None:
     """The column's name proposes tables, and its texts confirm one. In doubt, a warning names the candidates."""
     column, words = table.records.columns[name], in_words(name)
-    if not (sample := column.texts[:: max(1, len(column.texts) // _SAMPLED)]):
+    sample = sample_of(column.texts)
+    if not (sample := list(compress(sample, says_something(sample)))):
         return None
     is_own = name in (table.plan.key, table.plan.name)
     is_id = words.endswith(" id") and not is_own

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from tellapart.storage.errors import InputError
 from tellapart.storage.limits import check_table_size
-from tellapart.storage.tables.cells import UnreadableCell, cell_text, excerpt, listed
+from tellapart.storage.tables.cells import StoredNumber, UnreadableCell, cell_text, excerpt, listed
 
 logger = logging.getLogger(__name__)
 
 BATCH_ROWS = 500  # More would outlive the young collections, and so bring on full ones.
 EMPTY = -1
-_CLEAN = re.compile(r"[!-~]{1,99}(?: [!-~]{1,99}){0,99}").fullmatch  # Most cells need no tidying.
+_CLEAN = re.compile(r"(?![='])[!-~]{1,99}(?: [!-~]{1,99}){0,99}").fullmatch  # Most cells need no tidying.
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-+]?\d[\d -]{3,})""")  # How exports save leading zeros from a spreadsheet.
 _NULLS = {"NULL", "null", "\\N"}  # As databases export an empty cell. "Null" is a surname.
 
 Batch = tuple[Sequence[int], Mapping[str, Sequence[Any]]]  # Some rows' numbers, and their cells by column.
@@ -94,6 +95,11 @@ class Records:
             return columns[0]
         return Column.of("\t".join(cells) if all(cells) else "" for cells in zip(*columns, strict=True))
 
+    def drop(self, rows: Sequence[int]) -> None:
+        self.numbers = np.delete(self.numbers, rows)
+        for name, column in self.columns.items():
+            self.columns[name] = Column.of(Column(column.texts, np.delete(column.codes, rows)))
+
     def at(self, name: str, row: Any) -> str:
         return f"{self.place}, row {self.numbers[row]}, column {excerpt(name)}"
 
@@ -126,7 +132,7 @@ def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.
     except InputError as error:
         raise InputError(f"{records.at(name, np.argmax(codes == len(texts)))}{error}") from error
     kinds = set(map(type, values))
-    if any(issubclass(it, float | np.floating | Decimal) for it in kinds):
+    if any(issubclass(it, float | np.floating | Decimal | StoredNumber) for it in kinds):
         records.with_floats.add(name)
     if bytes in kinds:
         logger.warning(f"{records.place}, column {excerpt(name)}: its binary data is left out.")
@@ -142,4 +148,5 @@ def _as_texts(records: Records, name: str, values: list[Any], codes: NDArray[np.
 def _text(value: Any) -> str:
     if isinstance(value, UnreadableCell) and value.stored is not None:
         return value.stored
-    return "" if isinstance(value, bytes) else " ".join(cell_text(value, "").split())
+    text = "" if isinstance(value, bytes) else " ".join(cell_text(value, "").split())
+    return (kept[1] or kept[2] or "").strip() if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text

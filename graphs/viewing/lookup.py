@@ -138,4 +138,6 @@ def _each_name_once(graph: KnowledgeGraph, links: list[Link], parts: list[Link])
         beside = {it.number: it.node for it in kept if (it.start, it.end) == (cell.start, cell.end)}
         is_their_name = beside and beside.keys() >= {*graph.walker.neighbours(cell.number).tolist()}
         kept += [cell] * (not is_their_name and cell.node not in beside.values())
+    rows = {(it.start, it.node) for it in parts if not types[it.number]}
+    parts = [it for it in parts if not (types[it.number] and (it.start, it.node) in rows)]
     return [it for it in links if it in kept] + parts

@@ -42,6 +42,10 @@ class UnreadableCell:
     stored: str | None = None
 
 
+class StoredNumber(str):
+    """The text of a workbook's number, whose decimal mark is always a point."""
+
+
 def cell_text(value: Any, place: str) -> str:
     """A single value as trimmed text in composed form. Only a really absent value is empty: `None` typed stays."""
     if isinstance(value, str):

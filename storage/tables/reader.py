@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tellapart.storage.errors import ColumnsError, InputError, NoTableError
-from tellapart.storage.tables.cells import Row, cell_text, excerpt, is_blank, listed
+from tellapart.storage.tables.cells import Row, UnreadableCell, cell_text, excerpt, is_blank, listed
 from tellapart.storage.tables.columns import Schema, header_key, one_cell, show_columns
 from tellapart.storage.tables.contents import Contents
 from tellapart.storage.tables.delimited import delimited_rows, find_separator
@@ -75,6 +75,7 @@ class Table:
     first: Row
     rows: Iterator[Row]
     has_header: bool
+    above: tuple[str, ...] = ()  # The row that stands right on the header.
 
     @property
     def separator(self) -> str | None:
@@ -155,12 +156,13 @@ def open_table(source: Any, schema: Schema, options: TableOptions) -> Table:
     filled = _filled(items, where)
     top = list(islice(filled, max(_MOST_TITLE_ROWS, options.header_row or 0)))
     start = _header_index(top, schema, options.header_row, where)
-    header, below = ((), top) if start is None else (_names(top[start][1]), top[start + 1 :])
+    header, below = ((), top) if start is None else (header_names(top[start][1]), top[start + 1 :])
     rows = _rows(header, chain(below, filled), options.header_row, where)
     first = next(rows, None)
     if first is None:
         raise NoTableError(f"{name} is empty, or holds only a header. Give at least one row.")
-    return Table(name, form, unit, first, chain([first], rows), bool(header))
+    above = header_names(top[start - 1][1]) if start and top[start - 1][0] + 1 == top[start][0] else ()
+    return Table(name, form, unit, first, chain([first], rows), bool(header), above)
 
 
 def _file_items(contents: Contents, schema: Schema, options: TableOptions) -> tuple[str, str, Numbered]:
@@ -226,7 +228,7 @@ def _has_header(items: Numbered, schema: Schema) -> bool:
     first_items = [item for _, item in islice(items, _MOST_TITLE_ROWS)]
     if first_items and isinstance(first_items[0], Mapping):
         return schema.is_header([str(key) for key in first_items[0]])
-    return any(isinstance(item, list) and schema.is_header(_names(item)) for item in first_items)
+    return any(isinstance(item, list) and schema.is_header(header_names(item)) for item in first_items)
 
 
 def _rows(header: tuple[str, ...], rest: Numbered, header_row: int | None, where: str) -> Iterator[Row]:
@@ -267,29 +269,35 @@ def _header_index(items: list[tuple[int, Any]], schema: Schema, header_row: int 
     if items[0][0] == 0:  # A DataFrame's column names.
         return 0
     if not schema.usual:
-        return _first_wide_row([cells for _, cells in items])
+        return _first_wide_row(items)
     widest_above = 0
     for index, (_, cells) in enumerate(items):
         width = sum(not is_blank(cell) for cell in cells)
         # A title is narrower than the table. Below a row that is as wide, header-like words are data.
-        if width > widest_above and schema.is_header(_names(cells)):
+        if width > widest_above and schema.is_header(header_names(cells)):
             return index
-        if width > widest_above and _only_counts(_names(cells)):
-            below = [cell for _, row in items[index + 1 :] for cell in _names(row)]
-            return None if all(map(str.isdecimal, filter(None, below))) and _names(cells)[0] == "0" else index
+        if width > widest_above and _only_counts(header_names(cells)):
+            below = [cell for _, row in items[index + 1 :] for cell in header_names(row)]
+            return None if all(map(str.isdecimal, filter(None, below))) and header_names(cells)[0] == "0" else index
         widest_above = max(widest_above, width)
     return None
 
 
-def _first_wide_row(rows: list[Any]) -> int:
-    """A title has one or two cells, or spans columns. A header may leave the first column, an index, without a name."""
-    widths = [sum(not is_blank(cell) for cell in cells) for cells in rows]
-    widest = max(widths)
-    is_wide = (
-        it + is_blank(row[0]) * (it > 1) >= widest or it > max(2, widest / 2)
-        for it, row in zip(widths, rows, strict=True)
-    )
-    return list(is_wide).index(True)
+def _first_wide_row(items: list[tuple[int, Any]]) -> int:
+    """A title has one or two cells, spans columns, or pairs labels such as `Account:` with values.
+
+    A header may leave one column without a name, such as an index.
+    """
+    rows = {number: [str(it).strip() for it in cells if not is_blank(it)] for number, cells in items}
+    rows = {number: it * ([cell[-1] == ":" for cell in it[:2]] != [True, False]) for number, it in rows.items()}
+    widest = max(map(len, rows.values()))
+
+    def is_header(number: int, cells: Sequence[Any]) -> bool:
+        names = rows[number]
+        may_lack_one = is_blank(cells[0]) or number + 1 in rows and not any(map(str.isdigit, "".join(names)))
+        return len(names) + (may_lack_one and len(names) > 1) >= widest or len(names) > max(2, widest / 2)
+
+    return [is_header(*it) for it in items].index(True)
 
 
 def _only_counts(names: Sequence[str]) -> bool:
@@ -299,8 +307,9 @@ def _only_counts(names: Sequence[str]) -> bool:
     return len(filled) > 1 and filled in ([str(n) for n in counts], [f"V{n + 1}" for n in counts])
 
 
-def _names(cells: Iterable[Any]) -> tuple[str, ...]:
-    return tuple(cell.strip() if isinstance(cell, str) else "" for cell in cells)
+def header_names(cells: Iterable[Any]) -> tuple[str, ...]:
+    texts = (cell.stored if isinstance(cell, UnreadableCell) else cell for cell in cells)
+    return tuple(text.strip() if isinstance(text, str) else "" for text in texts)
 
 
 def _repeats_header(cells: Sequence[Any], header: tuple[str, ...]) -> bool:
@@ -308,4 +317,4 @@ def _repeats_header(cells: Sequence[Any], header: tuple[str, ...]) -> bool:
     last = min(len(cells), len(header)) - 1
     if not isinstance(cells[last], str) or cells[last].strip().lower() != header[last].lower():
         return False
-    return list(filter(None, map(header_key, _names(cells)))) == list(filter(None, map(header_key, header)))
+    return list(filter(None, map(header_key, header_names(cells)))) == list(filter(None, map(header_key, header)))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -14,9 +15,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from tellapart.storage.errors import InputError, printable
 from tellapart.storage.limits import check_expansion
 from tellapart.storage.outputs import replacing_file, write_text
-from tellapart.storage.tables.cells import UnreadableCell, excerpt
+from tellapart.storage.tables.cells import StoredNumber, UnreadableCell, excerpt, listed
 from tellapart.storage.tables.contents import Contents
 
+logger = logging.getLogger(__name__)
+
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _PLAIN_NUMBER = re.compile(r'(?P<sign>"?[$€£]"?)?(?P<commas>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%)?')
 _RETYPE = "Format the column as Text and type the cell again, or save the sheet as CSV."
 _MOST_COLUMNS_PADDED = 256
@@ -28,8 +32,11 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _LONGEST_CELL = 32_767  # Excel's limit, at which openpyxl cuts a text without a word.
 
 
-def read_sheets(contents: Contents) -> dict[str, Grid]:
-    """The numbered rows of every visible sheet that holds anything."""
+def read_sheets(contents: Contents, as_records: bool = False) -> dict[str, Grid]:
+    """The numbered rows of every visible sheet that holds anything.
+
+    With `as_records`, no number is rounded, and a cell that is merged with those below it stands in each of their rows.
+    """
     import openpyxl  # It takes longer to import than most tables take to read.
 
     try:
@@ -40,7 +47,10 @@ def read_sheets(contents: Contents) -> dict[str, Grid]:
             typed = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True)
             calculated = openpyxl.load_workbook(io.BytesIO(contents.data), read_only=True, data_only=True)
             visible = [sheet for sheet in typed.worksheets if sheet.sheet_state == "visible"]
-            return {it.title: grid for it in visible if (grid := _grid(it, calculated[it.title], contents))}
+            if as_records and (hidden := [it.title for it in typed.worksheets if it not in visible]):
+                logger.info(f"{contents.name}: hidden sheets are left out: {listed(hidden)}.")
+            grids = {it.title: _grid(it, calculated[it.title], contents, as_records) for it in visible}
+            return {title: grid for title, grid in grids.items() if grid}
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -50,7 +60,7 @@ def read_sheets(contents: Contents) -> dict[str, Grid]:
         ) from error
 
 
-def _grid(sheet: Any, calculated: Any, contents: Contents) -> Grid:
+def _grid(sheet: Any, calculated: Any, contents: Contents, as_records: bool) -> Grid:
     sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
     calculated.reset_dimensions()
     results = enumerate(calculated.iter_rows(), 1)
@@ -61,17 +71,36 @@ def _grid(sheet: Any, calculated: Any, contents: Contents) -> Grid:
         check_expansion(contents.name, len(contents.data), size)
         if any(cell.data_type == "f" for cell in cells):
             values = next(row for result_number, row in results if result_number == number)
-            shown = [_shown(value, cell.data_type == "f") for cell, value in zip(cells, values, strict=True)]
+            shown = [_shown(it, cell.data_type == "f", as_records) for cell, it in zip(cells, values, strict=True)]
         else:
-            shown = [_shown(cell, False) for cell in cells]
+            shown = [_shown(cell, False, as_records) for cell in cells]
         if any(shown):
             grid.append((number, shown))
     # A sheet stores no empty cells at the end of a row, which must not make the row look cut off.
     width = min(max((len(cells) for _, cells in grid), default=0), _MOST_COLUMNS_PADDED)
-    return [(number, cells + [""] * (width - len(cells))) for number, cells in grid]
+    grid = [(number, cells + [""] * (width - len(cells))) for number, cells in grid]
+    if as_records:
+        _fill_merged(grid, sheet)
+    return grid
 
 
-def _shown(cell: Any, is_formula: bool) -> str | UnreadableCell:
+def _fill_merged(grid: Grid, sheet: Any) -> None:
+    from openpyxl.utils import column_index_from_string
+
+    # A sheet that openpyxl only reads does not tell its merged cells.
+    with sheet._get_source() as source:  # noqa: SLF001
+        found = _MERGED.findall(source.read())
+    ends = {(int(start), column_index_from_string(it.decode()) - 1): int(end) for it, start, end in found}
+    spanning: dict[int, tuple[int, Any]] = {}
+    for number, cells in grid if ends else ():
+        for at, cell in enumerate(cells):
+            if (number, at) in ends:
+                spanning[at] = ends[number, at], cell
+            elif at in spanning and number <= spanning[at][0]:
+                cells[at] = spanning[at][1]
+
+
+def _shown(cell: Any, is_formula: bool, is_exact: bool) -> str | UnreadableCell:
     value = cell.value
     if value is None:
         if is_formula and cell.data_type == "n":
@@ -83,26 +112,33 @@ def _shown(cell: Any, is_formula: bool) -> str | UnreadableCell:
         return value.replace("_x000D_", "")  # How a workbook stores the carriage return of a pasted line break.
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
-    number_format = cell.number_format.replace("\\", "")
-    is_day = isinstance(value, datetime) and "h" not in number_format.lower()
-    if isinstance(value, datetime) and number_format.lower() == "yyyy-mm-dd":
+    number_format = cell.number_format.replace("\\", "").lower()
+    is_day = isinstance(value, datetime) and "h" not in number_format
+    if isinstance(value, datetime) and number_format == "yyyy-mm-dd":
         return value.date().isoformat()
-    if isinstance(value, int | float):
-        if number_format.lower() in ("general", "@"):
-            return str(value) if isinstance(value, int) else f"{value:.15g}"
-        if plain := _PLAIN_NUMBER.fullmatch(number_format):
-            return _formatted(value, plain)
+    if isinstance(value, int | float) and (text := _number(value, cell.number_format, is_exact)):
+        return StoredNumber(text) if is_exact and not text.isdecimal() else text
     return UnreadableCell(
         f'cell {cell.coordinate} holds {value} in the format "{cell.number_format}", so its shown text is not known. '
         + _RETYPE,
-        f"{value:.15g}" if isinstance(value, float) else str(value.date() if is_day else value),
+        str(value.date() if is_day else value),
     )
 
 
-def _formatted(value: float, form: re.Match[str]) -> str:
-    places = len(form["decimals"] or "")
-    scaled = Decimal(repr(abs(value))).scaleb(places + (2 if form["percent"] else 0))
-    rounded = scaled.to_integral_value(ROUND_HALF_UP).scaleb(-places)
+def _number(value: float, number_format: str, is_exact: bool) -> str | None:
+    if plain := _PLAIN_NUMBER.fullmatch(re.sub(r"\\(?!%)", "", number_format)):
+        return _formatted(value, plain, is_exact)
+    if is_exact and "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
+        return f"{value * 100:.15g}%"
+    if is_exact or number_format.lower() in ("general", "@"):
+        return str(value) if isinstance(value, int) else f"{value:.15g}"
+    return None
+
+
+def _formatted(value: float, form: re.Match[str], is_exact: bool) -> str:
+    number = Decimal(f"{abs(value):.15g}" if isinstance(value, float) else abs(value)).scaleb(2 * bool(form["percent"]))
+    places = max(len(form["decimals"] or ""), is_exact * -int(number.normalize().as_tuple().exponent))
+    rounded = number.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
     width = len(form["digits"]) + (places + 1 if places else 0)
     digits = f"{rounded:{',' if form['commas'] else ''}.{places}f}".zfill(width)
     return ("-" if value < 0 else "") + (form["sign"] or "").strip('"') + digits + (form["percent"] or "")

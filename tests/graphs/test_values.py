@@ -1,3 +1,7 @@
+import logging
+
+import pytest
+
 from support.files import save
 from support.kinds import kinds_of, shop, values_of
 from tellapart import compile_graph, look_up
@@ -24,6 +28,33 @@ def test_a_relation_that_reads_a_shared_text_otherwise_has_no_values(tmp_path):
     facts = [("x", "a", "1,200"), ("x", "a", "1,200.5"), ("x", "b", "1,200"), ("x", "b", "2,5")]
     values = values_of(compile_graph(facts, tmp_path / "graph"))
     assert values["a"] == ("NUMBER", {"1,200": 1200, "1,200.5": 1200.5}) and values["b"][0] == "TEXT"
+
+
+@pytest.mark.parametrize(
+    ("separator", "other", "value", "said"),
+    [
+        (",", "red", 9.8, "is read as 9.8."),
+        ("\t", "2.5", 9.8, "is read as 9.8."),
+        (";", "2,5", 9800, "is read as 9800."),
+        (";", "13.01.2024", 9800, "is read as 9800."),
+        (";", "red", None, "reads in two ways"),
+        (",", '"2,5"', None, "reads in two ways"),
+    ],
+)
+def test_the_rest_of_a_file_of_triples_shows_its_decimal_mark(tmp_path, caplog, separator, other, value, said):
+    caplog.set_level(logging.INFO)
+    rows = [("head", "relation", "tail"), ("van", "price", "9.800"), ("van", "other", other)]
+    path = save(tmp_path, "cars.csv", "".join(separator.join(it) + "\n" for it in rows))
+    graph = compile_graph(path, tmp_path / "graph")
+    assert values_of(graph)["price"][1] == {"9.800": value}
+    assert f'cars.csv, row 2, relation "price": "9.800" {said}' in caplog.text
+    added = compile_graph([graph, [("cab", "price", "19.600")]], graph.folder)
+    assert values_of(added)["price"][1] == {"9.800": value, "19.600": value and 2 * value}
+
+
+def test_a_tail_that_does_not_show_its_day_is_named(tmp_path, caplog):
+    compile_graph([("Ina", "likes", "tea"), ("Ina", "born", "1/2/1970")], tmp_path / "graph")
+    assert 'item 2, relation "born": "1/2/1970" reads in two ways' in caplog.text
 
 
 def test_a_typed_literal_has_its_value_and_keeps_its_text(tmp_path):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from support.records import facts_of, folder, warnings_in, workbook
-from tellapart import TableOptions, compile_graph, link, look_up
+from tellapart import TableOptions, compile_graph, export_graph, link, look_up
 from tellapart.graphs.reading.sources import read_triples
 from tellapart.storage.errors import InputError
 
@@ -43,6 +43,8 @@ def values_of(path, relation):
         (f"{HEADER.upper()}\n{BODY}", "utf-8"),
         (f"{HEADER.lower()}\n{BODY}", "utf-8"),
         (f"Our staff,,,\nAs of,2024-01-01,,\n,,,\n{STAFF}", "utf-8"),
+        (f"Firm:,Orlo,Currency:,EUR\n\n{STAFF}", "utf-8"),
+        (STAFF.replace(",950", ',="950"').replace(",1200", ",'1200"), "utf-8"),
         (f"{HEADER}\n,,,EUR\n{BODY}", "utf-8"),
         (f"{STAFF}Total,,,2150\n\nPay is monthly.\n", "utf-8"),
         (STAFF.replace("\n3,", f"\n\n{HEADER}\n3,").replace(",\n", ",NULL\n"), "utf-8"),
@@ -53,13 +55,7 @@ def test_a_table_gives_the_same_facts_however_it_was_saved(tmp_path, text, encod
     assert facts_of(saved(tmp_path, text, encoding), records=True) == FACTS
 
 
-def test_a_total_that_is_left_out_is_named_and_a_row_called_total_stays(tmp_path, caplog):
-    facts = facts_of(saved(tmp_path, "Name,Sales\nTotal,5\nOrlo,7\nTotal,12\n"), records=True)
-    assert {it for it in facts if it[1] == "sales"} == {("Total", "sales", '"5"'), ("Orlo", "sales", '"7"')}
-    assert "staff.csv, row 4: taken for a total" in warnings_in(caplog)[0]
-
-
-@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%Y年%m月%d日"])
 def test_dates_have_the_same_values_in_any_spelling(tmp_path, form):
     text, expected = STAFF, values_of(saved(tmp_path, STAFF), "hire date")
     for day in expected:
@@ -85,13 +81,20 @@ def test_a_date_that_reads_two_ways_is_named_and_borrows_no_value(tmp_path, capl
     [
         (
             "Name,Pay\n" + "".join(f"N{it},{it}\n" for it in range(10)) + "Ulf,n/a\nIna,lots\n",
-            'row 13, column "Pay": "lots" is no number, so it stays text, and is not compared.\n',
+            'row 13, column "Pay": "lots" is no number like the others, so it stays text, and is not compared.\n',
         ),
         ("Name,Load\nIna,500 g\nUlf,2 kg\n", 'row 3, column "Load": "2 kg" has another unit than "500 g"'),
         ("Name,Load\nIna,500g\nUlf,-\nEli,2kg\n", 'row 4, column "Load": "2kg" has another unit than "500g"'),
         ("Name,Pay\nIna,$1\nUlf,$2\nEli,€2\n", 'row 4, column "Pay": "€2" has another unit than "$1"'),
         ("Name,Pay\nIna,900\nUlf,2 million\n", 'row 3, column "Pay": "2 million" has a unit that is not read'),
         (STAFF.replace(",\n", ",about 5\n"), 'row 3, column "Pay": "about 5" is no number or date, so the whole'),
+        ("Name,Paid on\nIna,20200325\n", 'row 2, column "Paid on": "20200325" is read as a number'),
+        ("Name,Created\nIna,1700000000\n", 'row 2, column "Created": "1700000000" is read as a number'),
+        ("Name,Born\nIna,5/25/72\nUlf,5/25/55\n", 'row 3, column "Born": "5/25/55" is read as a day in 1955'),
+        ("Name,Born\nIna,5 Jan 1990\nUlf,5. März 1990\n", 'row 3, column "Born": "5. März 1990" is not read as a date'),
+        ("Name,Rate\nIna,12%\nUlf,0.15\n", '"12%" has a unit that is not read, or that others lack'),
+        ("Name,Size\nIna,3.142\n", 'row 2, column "Size": "3.142" is read as 3.142'),
+        ("Name,,Pay\nIna,red,5\n", 'column 2 has no header, though it holds "red"'),
         ("Name,Joined\nIna,43915\n", 'row 2, column "Joined": "43915" is read as a number'),
         ("Name,Pay\nIna,1\nUlf,2\nEli,много\n", 'row 4, column "Pay": "много" is no number'),
         ("Name,Hire date\nIna,43915\n", 'row 2, column "Hire date": "43915" is read as a number'),
@@ -142,26 +145,6 @@ def test_a_stored_number_is_never_in_doubt():
     assert values_of([{"name": "Ina", "rooms": "1,2", "pay": 3.142}], "pay") == {"3.142": 3.142}
 
 
-@pytest.mark.parametrize(
-    ("rows", "kept"),
-    [
-        ("1,Bolt,2 / 2,Nut,1 / 3,Nut,7 / Total orders,,99 / Average,,3.3", 3),
-        ("Alien,Scott,2 / Heat,Mann,8 / Total Revenue,,10 / Min,,2 / Max,,8", 2),
-        ("Alien,Scott,2 / Heat,Mann,8 / ,Average price,5.00", 2),
-        ("Alien,1979,117 / Heat,1995,170 / Total Recall,1990,113 / Mean,1988,133.3", 3),
-        ("Alien,1,117 / Heat,2,170 / Total Recall,3,113", 3),
-        ("Alien,Scott,117 / Heat,Mann,170 / Total Recall,,113", 3),
-        ("Ina,3,5 / Ulf,2,4 / Max,3,5", 3),
-        ("Poor,1,9 / Good,2,4 / Average,7,3", 3),
-    ],
-)
-def test_summaries_below_a_table_are_left_out_and_records_with_such_names_stay(tmp_path, caplog, rows, kept):
-    facts = facts_of(folder(tmp_path / "tables", things=f"Title,Second,Third / {rows}"))
-    assert len({head for head, _, _ in facts}) == kept
-    is_cut = kept <= rows.count(" / ")
-    assert [f"row {kept + 2}: taken for a summary" in it for it in warnings_in(caplog)] == [True] * is_cut
-
-
 def test_a_name_links_once_and_in_any_case(tmp_path):
     people = "name,town,mail,born / Ina Roe,Saltby,ina7@ex.org,2020-03-25 / Saltby,Orlo,s@ex.org, / Ulf Penn,,,"
     tables = folder(tmp_path / "tables", people=people, boats="name,feet / Ulf Penn,30 / Gull,20")
@@ -173,6 +156,22 @@ def test_a_name_links_once_and_in_any_case(tmp_path):
         ["ina7@ex.org"],
         ["2020-03-25"],
     ]
+
+
+def test_a_part_of_a_rows_name_links_that_row_once(tmp_path):
+    people, bands = "first name,last name / Ina,van der Berg / Ulf,Penn", "name,year / Red Salt Gulls,1990"
+    tables = folder(tmp_path / "tables", people=people, bands=bands)
+    found = link(tables, ["When did the Salt Gulls form?", "Where does Ms van der Berg live?"])
+    assert [[it.node for it in own if it.match == "part of a name"] for own in found] == [
+        ["Red Salt Gulls"],
+        ["Ina van der Berg"],
+    ]
+
+
+@pytest.mark.parametrize("ending", ["ttl", "graphml"])
+def test_rows_read_back_from_an_export_with_their_underscores(tmp_path, ending):
+    tables = folder(tmp_path / "tables", users="id,username,pay / 1,ina_roe,$5 / 2,ina roe,($2)")
+    assert facts_of(export_graph(tables, tmp_path / f"users.{ending}")) == facts_of(tables)
 
 
 def test_a_table_needs_a_header_and_alone_it_needs_the_flag(tmp_path):
@@ -212,6 +211,54 @@ def test_a_workbook_gives_its_dates_and_leaves_out_its_notes(tmp_path, caplog):
     book.save(path)
     assert facts_of(path) == {("Ina", "name", '"Ina"'), ("Ina", "hired", '"2020-02-01"'), ("Ina", "pay", '"1200.5"')}
     assert 'sheet "Notes" is left out' in caplog.text
+
+
+def test_a_workbooks_numbers_are_not_rounded_and_its_merged_cells_hold_for_each_row(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    rows = [
+        ["Team", "Name", "Rate", "Loss", "Pay", "Size", "List"],
+        ["Reds", "Ina", 0.125, -0.05, 1234.5, 1.125, "1,2"],
+    ]
+    path = workbook(tmp_path / "firm.xlsx", Q1=[*rows, [None, "Ulf"], [None, "Eli", 1]], Q2=rows)
+    book = openpyxl.load_workbook(path)
+    for cell, form in (("C2", "0%"), ("D2", "0.0%;[Red]-0.0%"), ("E2", "#,##0")):
+        book["Q1"][cell].number_format = form
+    book["Q1"].merge_cells("A2:A3")
+    book["Q2"].sheet_state = "hidden"
+    book.save(path)
+    found = [next(iter(values_of(path, it).items())) for it in ("rate", "loss", "pay", "size")]
+    assert found == [("12.5%", 12.5), ("-5%", -5), ("1,234.5", 1234.5), ("1.125", 1.125)]
+    assert {it[0] for it in facts_of(path, records=True) if it[1] == "team"} == {"Ina", "Ulf"}
+    assert 'hidden sheets are left out: "Q2"' in caplog.text and "Q1: 3 rows" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Name,Home,,Sales,\n,Town,Land,2023,2024",
+        "Name,Home,,Sales,\nName,Town,Land,2023,2024",
+        "Name,Home Town,Home Land,Sales 2023,Sales 2024",
+    ],
+)
+def test_a_header_of_two_rows_is_joined(tmp_path, header):
+    facts = facts_of(saved(tmp_path, f"{header}\nIna,Saltby,Varland,1,2\n"), records=True)
+    assert {it[:2] for it in facts} == {
+        ("Ina", it) for it in ("name", "home town", "home land", "sales 2023", "sales 2024")
+    }
+
+
+def test_columns_that_would_read_alike_stay_apart(tmp_path):
+    path = saved(tmp_path, ",Spring,,Fall,,Age,\nName,Units,Pay,Units,Pay,<18,>18\nIna,1,2,3,4,5,6\n")
+    facts = {it[1:] for it in facts_of(path, records=True)}
+    assert facts > {("spring units", '"1"'), ("fall pay", '"4"'), ("Age <18", '"5"'), ("Age >18", '"6"')}
+    assert ("Ina", "units 2", '"3"') in facts_of(path, records=True, header_row=2)
+
+
+def test_passwords_are_left_out_until_the_schema_keeps_them(tmp_path, caplog):
+    path = saved(tmp_path, "name,password_hash\nIna,x7\n")
+    assert facts_of(path, records=True) == {("Ina", "name", '"Ina"')} and "may hold secrets" in warnings_in(caplog)[0]
+    (tmp_path / "schema.json").write_text('{"staff": {"columns": {"password_hash": {"skip": false}}}}')
+    assert ("Ina", "password hash", '"x7"') in facts_of(path, records=True, schema=tmp_path / "schema.json")
 
 
 def test_a_workbook_with_a_sheet_of_triples_is_read_as_triples(tmp_path):

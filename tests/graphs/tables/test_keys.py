@@ -62,6 +62,8 @@ def test_a_tables_own_key_does_not_point_to_those_that_point_to_it(links):
         ("id,title,fname,surname / 7,Dr,Ina,Roe", "Ina Roe"),
         ("id,company name,contact name / 7,Orlo,Ina", "Orlo"),
         ("id,city,client / 7,Saltby,Orlo", "Orlo"),
+        ("Nachname,Vorname / Roe,Ina", "Ina Roe"),
+        ("id,name,last name / 7,Ina,N/A", "Ina"),
         ("Country,2019,2020 / Varland,1,2", "Varland"),
         ("id,city,total / 7,Saltby,5", "client 7"),
     ],
@@ -72,6 +74,17 @@ def test_a_row_is_called_by_its_name_or_else_by_its_kind_and_key(tmp_path, table
 
 def test_a_manager_may_be_given_by_name(links):
     assert links(crew="Name,Manager / Ina Roe, / Ulf Penn,Ina Roe") == {("Ulf Penn", "manager", "Ina Roe")}
+
+
+def test_words_for_a_missing_key_neither_hide_a_key_nor_get_a_warning(links, caplog):
+    crew = "id,name,manager_id / 1,Ina,NA / 2,Ulf,1 / 3,Eli,n/a / 4,Tess,-"
+    assert links(crew=crew) == {("Ulf", "manager", "Ina")} and not warnings_in(caplog)
+
+
+@pytest.mark.parametrize(("header", "is_key"), [("SKU", True), ("Artikelnummer", True), ("Age", False)])
+def test_a_first_column_of_codes_that_another_table_repeats_is_a_key(links, header, is_key):
+    found = links(goods=f"{header},name / 007,Mug / 7,Cap", sales=f"id,{header} / 1,7 / 2,007")
+    assert found == ({("sale 1", header.lower(), "Cap"), ("sale 2", header.lower(), "Mug")} if is_key else set())
 
 
 def test_codes_need_no_name(links):
