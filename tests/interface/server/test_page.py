@@ -389,6 +389,8 @@ def test_a_yes_has_its_fact_and_a_no_says_why_it_has_none(page):
 def test_a_long_list_shows_its_answers_and_says_that_it_is_cut(page):
     ask(page, "What moors at Port Ulm?")
     expect(page.locator("#answer h2")).to_have_text("Boat 1 and over 99 more")
+    expect(page.locator("#answer .nodes a:visible")).to_have_count(30)
+    page.get_by_text("70 more").click()
     expect(page.locator("#answer .nodes a:visible")).to_have_count(100)
     expect(page.locator(".facts li, .further li")).to_have_count(100)
 
