@@ -63,5 +63,5 @@ def _cached(source: Any, content: list[Any], options: TableOptions | None, link_
 
 def _content(triples: Triples) -> list[Any]:
     kinds = {kind: it.tolist() for kind, it in triples.kinds.items()}
-    fields: dict[str, Any] = {**vars(triples), "rows": None, "kinds": kinds}
+    fields: dict[str, Any] = {**vars(triples), "rows": triples.rows and triples.rows.weights, "kinds": kinds}
     return [value.tolist() if hasattr(value, "tolist") else value for value in fields.values()]

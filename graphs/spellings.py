@@ -56,7 +56,7 @@ def report_doubts(texts: pa.Array, read: Column, settled: int, at: Callable[[int
         choices = '"day first" or "month first"' if is_date else '"decimal point" or "decimal comma"'
         fix = f'set its "spelling" to {choices} in --schema'
     else:
-        fix = "write them as in 2020-03-25" if is_date else "write them as in 9800 or 9.8"
+        fix = "write them as in 2020-03-25" if is_date else "write them as in 9800 or 9.8000"
     if read.unclear is None:
         logger.info(f"{at(settled)} is read as {read.numbers[settled]:.15g}. If such numbers mean otherwise, {fix}.")
     else:
@@ -77,8 +77,9 @@ def settle_tails(triples: Triples) -> None:
         return
     order = np.argsort(triples.relations, kind="stable")
     by_relation = np.split(order, np.cumsum(np.bincount(triples.relations))[:-1])
-    separator = triples.rows.separator if triples.rows else None
-    marks = cache(lambda: likely_marks((names.take(sample_of(triples.tails[it])) for it in by_relation), separator))
+    separator, weights = (triples.rows.separator, triples.rows.weights) if triples.rows else (None, ())
+    columns = (names.take(sample_of(triples.tails[it])) for it in by_relation)
+    marks = cache(lambda: likely_marks([*columns, pa.array(weights, pa.large_string())], separator))
     for edges in (it for it in by_relation if is_open[triples.tails[it]].any()):
         tails = triples.tails[edges]
         texts = names.take(tails)

@@ -14,6 +14,7 @@ class Rows(NamedTuple):
     where: str
     numbers: NDArray[np.int64]
     separator: str | None = None  # Of delimited text.
+    weights: tuple[str, ...] = ()  # The first few as written, which may show the file's decimal mark.
 
 
 @dataclass

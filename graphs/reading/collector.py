@@ -20,6 +20,7 @@ from tellapart.storage.tables.cells import cell_text, excerpt
 
 DEFAULT_RELATION = "RelatedTo"
 ID_LIKE = re.compile(r"(?:[A-Za-z]{1,8}[ _:.-]?)?\d+|(?=.*\d)[0-9a-fA-F:-]{8,}|/[mg]/.+|https?://\S+|[^:]+::.*\d")
+_WEIGHTS_KEPT = 100
 _LARGEST_WEIGHT = float(np.finfo(np.float32).max)
 
 
@@ -50,6 +51,7 @@ class EdgeCollector:
         self._relations: dict[str, int] = {}
         self._edges = array("i")
         self._weights = array("f")
+        self._written: list[str] = []  # The first weights that were text.
         self._numbers = array("q")
         self._citations = {"": 0}
         self._cited = array("i")
@@ -121,7 +123,9 @@ class EdgeCollector:
             sentences=self._sentences,
             citations=list(self._citations),
             cited=np.frombuffer(self._cited, np.int32) if len(self._citations) > 1 else None,
-            rows=Rows(f"{self.name}, {self._unit}", np.frombuffer(self._numbers, np.int64), self.separator),
+            rows=Rows(
+                f"{self.name}, {self._unit}", np.frombuffer(self._numbers, np.int64), self.separator, (*self._written,)
+            ),
         )
 
     def _position(self, known: dict[str, int], value: Any, role: str, number: int) -> int:
@@ -141,6 +145,8 @@ class EdgeCollector:
     def _weight(self, value: Any, number: int) -> float:
         place = f"{self.name}, {self._unit} {number}"
         text = cell_text(value, place)
+        if isinstance(value, str) and len(self._written) < _WEIGHTS_KEPT:
+            self._written.append(text)
         whole, comma, decimals = text.partition(",")
         # 0,5 can only be a decimal comma, whereas 1,234 could be either and is refused.
         is_decimal_comma = comma and (len(decimals) != 3 or whole == "0")

@@ -52,6 +52,12 @@ def test_the_rest_of_a_file_of_triples_shows_its_decimal_mark(tmp_path, caplog, 
     assert values_of(added)["price"][1] == {"9.800": value, "19.600": value and 2 * value}
 
 
+@pytest.mark.parametrize(("weight", "value"), [("0,5", 9800), ("0.5", 9.8)])
+def test_weights_show_the_decimal_mark_too(tmp_path, weight, value):
+    path = save(tmp_path, "cars.csv", f"head;relation;tail;weight\nvan;price;9.800;{weight}\n")
+    assert values_of(compile_graph(path, tmp_path / "graph"))["price"][1] == {"9.800": value}
+
+
 def test_a_tail_that_does_not_show_its_day_is_named(tmp_path, caplog):
     compile_graph([("Ina", "likes", "tea"), ("Ina", "born", "1/2/1970")], tmp_path / "graph")
     assert 'item 2, relation "born": "1/2/1970" reads in two ways' in caplog.text
