@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tellapart.inference.understanding.costs import Feature
 from tellapart.inference.understanding.drafts import Draft, Mention
-from tellapart.inference.understanding.english import Sentence
+from tellapart.inference.understanding.english import Sentence, is_small
 
 
 class Ask(NamedTuple):
@@ -53,7 +53,8 @@ def roots(sentence: Sentence, draft: Draft, ask: Ask) -> Iterator[tuple[int, tup
 
 def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
     later = [it for it in draft.mentions if it.sense.start >= ask.at and it.sense.type != "deed"]
-    phrase, has_ask_word = _first_phrase(sentence, later), sentence.has(ask.at, "ask")
+    deeds = [it.sense.start for it in draft.mentions if it.sense.type == "deed"]
+    phrase, has_ask_word = _first_phrase(sentence, later, deeds), sentence.has(ask.at, "ask")
     between = range(ask.at + 1, phrase[0].sense.start if phrase else 0)
     if has_ask_word and any(sentence.has(at, "do", "have") for at in between):  # "What does the owner audit?"
         phrase = []
@@ -80,14 +81,18 @@ def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
             it: "asked by a gap" + " after a noun" * bool(is_gapless) for it in gaps if not draft.mentioned >> it & 1
         }
     is_before_a_verb = draft.mentions[0].sense.type == "verb" and draft.mentions[0] in later  # "Who owns"
-    return {part: it for part, it in found.items() if not (is_before_a_verb and part)}
+    # "Who placed order 7?" does not ask for the order, even if "placed" is passed over.
+    is_passed = sentence.word(ask.at) == "who" and not is_small(sentence.word(ask.at + 1))
+    objects = {it.part for it in later[:1] if is_passed and it.sense.start > ask.at + 1 and it.sense.type == "kind"}
+    return {part: it for part, it in found.items() if not (is_before_a_verb and part) and part not in objects}
 
 
-def _first_phrase(sentence: Sentence, mentions: list[Mention]) -> list[Mention]:
+def _first_phrase(sentence: Sentence, mentions: list[Mention], deeds: list[int]) -> list[Mention]:
     """The mentions that stand side by side at the start, as in "oldest French client"."""
     phrase = mentions[:1] if mentions and mentions[0].sense.type != "verb" else []
     for before, mention in pairwise(mentions if phrase else ()):
         is_joined = sentence.gap(before.sense.end, mention.sense.start) == "none"
+        is_joined &= not any(before.sense.end <= it < mention.sense.start for it in deeds)
         if (
             not is_joined
             or before.sense.role in ("person", "scale")

@@ -64,6 +64,9 @@ def _ranked_parts(tree: Tree, operators: Operators, top: int) -> Iterator[tuple[
     if not (ranked := operators.ranked):
         yield -1, ()
         return
+    holder, is_adjective = tree.parents[ranked.part], any(it.role for it in tree.senses[ranked.part])
+    if is_adjective and holder >= 0 and not (tree.senses[holder] or tree.said[holder]) and holder != top:
+        return  # "The oldest member" has a date of their own, and not that of something they work on.
     own = top if ranked.part == tree.root or ranked.keep is None else operators.owner(ranked.part)
     own = own if top in tree.above(own) else top
     yield own, ()
@@ -121,6 +124,10 @@ class _Builder:
             if self._tree.sorts.is_half_stated(self._tree.steps[child]):
                 (hop,) = condition.measure.path
                 own.append(Condition(Measure((hop._replace(step=hop.step ^ 1),))))
+        named = [it for it in children if it not in self._operators.denied and len(groups.get(it, ())) == 1]
+        steps = [self._tree.steps[it] for it in named if any(own.nodes for own in self._tree.senses[it])]
+        if any(steps.count(it) > 1 and self._tree.sorts.leads_to_one(it) for it in steps):
+            raise _Senseless  # What has one colour is not both red and blue.
         if ranges := self._ranges(part):
             groups[part].append(Condition(Measure(), ranges))
         conditions: list[tuple[Condition, ...]] = []

@@ -6,6 +6,7 @@ from itertools import pairwise
 from tellapart.inference.understanding.asking import Ask
 from tellapart.inference.understanding.costs import Feature
 from tellapart.inference.understanding.drafts import Mention
+from tellapart.inference.understanding.english import Sentence
 from tellapart.inference.understanding.operators import Operators
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.tree import Tree
@@ -17,14 +18,16 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
         if len({tree.sentence.word(it.start)[:4] for it in senses if it.role == "guessed"}) > 1:
             yield "two guesses", 1
         is_named = any(it.type == "name" for it in senses)
-        yield "unsaid detour", is_named and _is_detour(tree, part)
+        yield "unsaid detour", is_named and operators.operation not in ("sum", "mean") and _is_detour(tree, part)
         if part == tree.root:
             continue
+        # "Who makes both tea and jam?" needs no one factory for both.
+        yield "unsaid fork", not senses and len({tree.steps[it] for it in children}) < len(children)
         if is_named and children:
             yield "through a name", 0.3 if all(map(tree.is_plain, children)) else 1
         numbers = [it for it in senses if it.type == "number" and it.role != "implied"]
         if numbers and not tree.said[part] and not all(_is_key(tree, it) for it in numbers):
-            yield "unsaid number", 1
+            yield "unsaid number", 1 + any(_is_before_a_kind(tree, it) for it in numbers)
         if _is_loose(tree, operators, part):
             holds_a_value = tree.is_plain(parent := tree.parents[part]) and bool(tree.senses[parent])
             if not senses:
@@ -45,12 +48,13 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
     ):
         yield "where with a further step", 1  # Where somebody was born is not where their birthplace lies.
     if _is_anybody(tree):
-        yield "unsaid who", 0.2 if all(tree.senses[it] for it in tree.children[tree.root]) else 1
-    if tree.sentence.word(ask.at) in ("who", "whom") and not tree.draft.sorts[tree.root] & tree.sorts.people:
-        yield (
-            "who is no person",
-            4 if tree.is_numeric(tree.root) else bool(tree.sorts.people and not tree.senses[tree.root]),
-        )
+        yield "unsaid who", 0.2 if {it.part for it in tree.mentions}.issuperset(tree.children[tree.root]) else 1
+    own, is_said = tree.draft.sorts[tree.root], any(it.kind is not None for it in tree.senses[tree.root])
+    if tree.sentence.word(ask.at) in ("who", "whom") and not own & tree.sorts.people:
+        is_lifeless = tree.is_numeric(tree.root) or not (is_said or own & ~tree.sorts.lifeless)
+        yield "who is no person", 4 if is_lifeless else bool(tree.sorts.people and not tree.senses[tree.root])
+    # "What did Ann borrow?" does not ask for her loans.
+    yield "unsaid rows", not (operators.operation != "list" or tree.senses[tree.root] or own & ~tree.sorts.nameless)
 
 
 def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
@@ -69,6 +73,8 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
             is_condition |= sentence.has(guess.start, "ask") and len(senses) > 1
             if not is_held or is_condition:  # "Which of them are ports?" cannot be checked.
                 yield guess
+    if not operators.ranked and not any(map(tree.is_given, [*tree.senses])):  # "Which land has the highest point?"
+        yield from (it for it, part, _ in mentions if part != tree.root and sentence.has(it.start, "greatest", "least"))
     for asked in tree.senses[tree.root][:1]:  # "The names and ages of" asks for two things.
         for sense, part, _ in mentions:
             is_next = asked.end < sense.start <= asked.end + 2 and sentence.gap(asked.end, sense.start) == "and"
@@ -144,14 +150,28 @@ def _is_detour(tree: Tree, name: int) -> bool:
     """Whether a relation was said of a name that lacks it, and a neighbour of the name would stand in."""
     if tree.sentence.word(tree.senses[name][0].start - 1) == "in":
         return False
+    if "in" in tree.sorts.cues[tree.steps[name] ^ 1] and _ends_in_a_place(tree.sentence):
+        return False
     is_inside = "in" in tree.sorts.cues[tree.steps[name]]  # What flows through a town flows through its country.
-    said = (it for it in tree.mentions if it.sense.steps and not (is_inside and it.sense.type == "verb"))
+    ranking = ("greatest", "least")  # "The cheapest Ford" ranks what belongs to Ford.
+    said = (it for it in tree.mentions if it.sense.steps and it.sense.role not in ranking)
+    said = (it for it in said if not (is_inside and it.sense.type == "verb"))
     ends = {part for it in said for part in (it.gap, it.part)}
     reached = [name]
     for part in reached:
         unsaid = [it for it in tree.children[part] if not tree.said[it]] + [tree.parents[part]] * (not tree.said[part])
         reached += [it for it in unsaid if it not in reached and not tree.senses[it]]
-    return not ends.isdisjoint(reached[1:])
+    return any(it in ends and tree.draft.sorts[it] & ~tree.sorts.nameless for it in reached[1:])
+
+
+def _ends_in_a_place(sentence: Sentence) -> bool:
+    """As "Which region is it in?" does."""
+    return next(it for it in sentence.words[::-1] if it.isalnum()) in ("in", "on")
+
+
+def _is_before_a_kind(tree: Tree, number: Sense) -> bool:
+    """Then it counts, as in "more than one order"."""
+    return any(it.sense.start == number.end and it.sense.type in ("kind", "noun") for it in tree.mentions)
 
 
 def _is_key(tree: Tree, number: Sense) -> bool:

@@ -8,12 +8,13 @@ from tellapart.graphs.linking.english import is_ordinary
 from tellapart.graphs.linking.links import Link
 from tellapart.graphs.linking.topics import information, is_exact
 from tellapart.graphs.linking.words import without_possessive
+from tellapart.graphs.querying.predicates import is_a, singular
 from tellapart.inference.understanding.english import Sentence, roles_of
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
 from tellapart.inference.understanding.vocabulary import content
 
-_AS_SURE, _MANY = 0.2, 500
+_AS_SURE, _OTHER_NUMBER, _MANY = 0.2, 0.45, 500
 _TELLING = 5.0  # Words with less information, in Zipf units, may well be a name by chance.
 
 
@@ -77,11 +78,21 @@ def _is_unmarked(sentence: Sentence, start: int, link: Link) -> bool:
     return link.span.islower() or (sentence.opens(start) and link.span[1:].islower())
 
 
+def _ends_a_question_with_do(sentence: Sentence, span: tuple[int, int]) -> bool:
+    """As "open" does in "Which cases did Ann open?", where it is no status."""
+    start, end = span
+    is_last = not sentence.word(end).isalnum() and any(sentence.has(at, "do") for at in range(start))
+    return is_last and sentence.tokens[start - 1].text.istitle() and is_a(sentence.word(start), "VERB")
+
+
 def _doubt(sentence: Sentence, span: tuple[int, int], link: Link) -> float:
     is_plain_name = is_exact(link) or is_exact(link._replace(node=link.node.partition(" (")[0]))
     doubt, words = 0.0 if is_plain_name else 3 * (1 - link.score), sentence.words[slice(*span)]
+    if singular(link.span.lower()) == singular(link.node.lower()):
+        doubt = min(doubt, _OTHER_NUMBER)
     if _is_unmarked(sentence, span[0], link):
         is_verb = doubt and link.match == "lemma" and not link.node.islower() and link.span.endswith(("ed", "ing"))
+        is_verb = is_verb or _ends_a_question_with_do(sentence, span)
         if is_verb or all(map(roles_of, words)):
             return doubt + 3
         if information(link.span) < _TELLING and all(map(is_ordinary, words)):

@@ -129,8 +129,9 @@ class NumberSenses:
         if bound.of_dates:
             yield from ((it, (), bound.sign, "implied") for it in self._schema.dates)
         elif not bound.scale:
-            keys = {it for it in self._schema.numeric if self._is_key(it) and bound.sign == "="}
-            few = self._schema.numeric if len(self._schema.numeric) <= _FEW_MEASURES and not bound.hint else ()
+            measures = {it for it in self._schema.numeric if not self._sorts.is_key(it)}
+            keys = {*self._schema.numeric} - measures if bound.sign == "=" else set()
+            few = measures if len(measures) <= _FEW_MEASURES and not bound.hint else ()
             others = sorted({*keys, *few} - {*hinted} | said)
             yield from ((it, (), bound.sign, "key" * (it in keys)) for it in others)
 
@@ -139,9 +140,6 @@ class NumberSenses:
 
     def _is_timely(self, relation: int, type_: ValueType) -> bool:
         return relation in self._schema.dates or self._graph.values.type(relation) == type_ == ValueType.TIME
-
-    def _is_key(self, relation: int) -> bool:
-        return name_words(self._graph.walker.relations[relation])[-1] in ("id", "no", "number", "key", "code")
 
     def _unit(self, relation: int) -> tuple[str, float] | None:
         words = name_words(self._graph.walker.relations[relation])

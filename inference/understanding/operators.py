@@ -117,9 +117,10 @@ class Operators:
         if word.role in ("commonest", "rarest"):
             holders = tree.children[tree.root if target is None else target]
             return () if len(holders) == 1 and self._rank(holders[0], "count", greatest) else None
-        if target is None:  # "Whose salary is the highest?"
-            fields = [it.part for it in tree.mentions if it.sense.end <= word.start and it.sense.type == "field"]
-            if not fields or self._next_start(word) <= word.end + 1:
+        if target is None:  # "Whose salary is the highest?", "Who earns the most?"
+            earlier = (it for it in tree.mentions if it.sense.end <= word.start)
+            fields = [tree.lower(it) for it in earlier if it.sense.type == "field" or tree.is_numeric(tree.lower(it))]
+            if not fields or any(word.end <= it.sense.start <= word.end + 1 for it in tree.mentions):
                 return None
             target = fields[-1]
         taken = [it for it in following if it.role in ("count", "amount", *_ADDING)]

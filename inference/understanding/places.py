@@ -11,6 +11,7 @@ from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.sorts import Sorts, Way
 
 _MOST_PARTS = 14
+_ROUGH = 1.4  # Two words that are this far from a relation do not bear each other out.
 _LISTING = ("and", "or", "stop")
 
 
@@ -39,6 +40,7 @@ class Ways:
             "unsaid and unnamed": sum(bool(it & sorts.inferred) for it in hidden),
             "unsaid loop": sum(bool(one & other) for one, other in pairwise(way.sorts)),
             "unsaid sibling": sum(sorts.joins_siblings(*it) for it in pairwise(way.steps)),
+            "unsaid side date": sorts.is_side_date(way.sorts[-2], way.steps[-1]),
             "fitting preposition": any(cue in sorts.cues.get(step, ()) for step in way.steps),
             f"{cue} >{sorts.relation(way.steps[-1])}": bool(cue),
         }
@@ -81,7 +83,8 @@ class _Joint:
 
     def _joined(self, how: str) -> Feature:
         own = "degree" if self._sense.role in ("greatest", "least") else self._sense.type
-        return joining(how, self._last.sense.type, self._between, own), 1
+        between = "of" if how == "fill" and self._last.sense.role == "scale" else self._between  # "Where is Ann?"
+        return joining(how, self._last.sense.type, between, own), 1
 
     def _hanging(self, part: int) -> tuple[Feature, ...]:
         sense, last = self._sense, self._last
@@ -124,6 +127,10 @@ class _Joint:
     def _ways_from(self, part: int, hanging: tuple[Feature, ...]) -> Iterator[Place]:
         draft, sense, last, own = self._draft, self._sense, self._last, self._draft.sorts[part]
         cue, is_tied = self._sentence.cue(last.sense.end, sense.start)
+        if self._hangs and not sense.sorts & ~self._ways.sorts.values:
+            return  # To a value and back would join things that only happen to share it.
+        if part == self._gap and own & sense.sorts and (sense.type == "name" or (self._hangs and self._between == "of")):
+            hanging = (self._joined("past"),)
         for way, features in self._ways.between(own, sense.sorts, self._hangs, cue):
             if is_tied and sense.type == "value" and len(way.steps) == 1 and not own & ~self._ways.sorts.people:
                 continue  # Whoever is "related to Smith" is not called Smith.
@@ -156,7 +163,8 @@ class _Joint:
         elif len(earlier) == 1 and _completes(earlier[0], sense):
             yield "completed", self._costs.of((*sense.features[:3], *earlier[0].features[:3])) - 0.3
         elif not any(it.role for it in (sense, *earlier)):
-            yield "said twice", 0.5 if self._ways.sorts.values & (ends[0] | ends[1]) else 1
+            is_rough = min(it.likeness for it in (sense, *earlier)) > _ROUGH
+            yield "said twice", 2.5 if is_rough else 0.5 if self._ways.sorts.values & (ends[0] | ends[1]) else 1
 
 
 def _is_exact(sense: Sense) -> bool:

@@ -1,4 +1,4 @@
-"""Names that a question gives only roughly: in the plural, as an adjective, or by some words of a long category."""
+"""Names that a question gives only roughly: in the plural, by a synonym or an adjective, or by some of their words."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,16 @@ from os.path import commonprefix
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import LEAST_SCORE, Link, Match
+from tellapart.graphs.querying.predicates import singular
 from tellapart.inference.understanding.english import Sentence, is_small, roles_of
 from tellapart.inference.understanding.sorts import Sorts, bits
+from tellapart.inference.understanding.synonyms import value_lines
 from tellapart.inference.understanding.vocabulary import content, keys_of
 
 _MOST_IN_A_CATEGORY, _MOST_WITH_ADJECTIVES = 40, 300
 _LONGEST_NAME = 5
 _ADJECTIVE_ENDINGS = ("an", "ese", "ish", "ic", "i", "ent", "al")
-_PLURAL, _ADJECTIVE, _SOME_WORDS = 0.9, 0.7, 0.6
+_PLURAL, _SYNONYM, _ADJECTIVE, _SOME_WORDS = 0.9, 0.85, 0.7, 0.6
 
 
 class RoughNames:
@@ -22,10 +24,15 @@ class RoughNames:
     def __init__(self, graph: KnowledgeGraph, sorts: Sorts) -> None:
         self._graph = graph
         self._by_start: dict[str, set[tuple[int, tuple[str, ...]]]] = defaultdict(set)
+        self._by_synonym: dict[str, set[int]] = defaultdict(set)
         for sort in bits(sorts.values | sorts.stated | sorts.inferred):
             nodes = sorts.members(sort)
             for node in nodes.tolist() if len(nodes) <= _MOST_WITH_ADJECTIVES else ():
-                words = content(graph.names[node][:100])
+                name = graph.names[node][:100].lower()
+                if len(name) > 1 or not {"gender", "sex"}.isdisjoint(sorts.nouns(sort) if sort & sorts.values else ()):
+                    for synonym in value_lines().get(name, ()):
+                        self._by_synonym[synonym].add(node)
+                words = content(name)
                 if len(words) == 1 or (len(nodes) <= _MOST_IN_A_CATEGORY and sorts.is_plain(sort)):
                     for word in filter(str.isalpha, words):
                         self._by_start[word[:3]].add((node, words))
@@ -34,10 +41,10 @@ class RoughNames:
         """For the spans that `found` does not cover."""
         sure = [sentence.span(it.start, it.end) for it in found if it.score >= LEAST_SCORE]
         links = []
-        for (start, end), node, score in (*self._plurals(sentence), *self._worded(sentence)):
+        for (start, end), node, score in (*self._plurals(sentence), *self._synonyms(sentence), *self._worded(sentence)):
             if not any(first <= start and end <= last for first, last in sure):
                 first, last, name = sentence.tokens[start].start, sentence.tokens[end - 1].end, self._graph.names[node]
-                match: Match = "lemma" if score == _PLURAL else "short name"
+                match: Match = "lemma" if score >= _SYNONYM else "short name"
                 links.append(Link(sentence.text[first:last], name, score, match, False, first, last, node))
         return sorted(links, key=lambda it: -it.score)
 
@@ -49,6 +56,12 @@ class RoughNames:
                 and not sentence.opens(start)
             ):
                 yield from (((start, end), it, _PLURAL) for it in self._graph.called(sentence.typed(start, end)[:-1]))
+
+    def _synonyms(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
+        for span, phrase in sentence.phrases.items():
+            if len(phrase) > 1 and (not roles_of(phrase) or sentence.typed(*span).isupper()):  # "US" is not "us".
+                nodes = self._by_synonym.get(phrase) or self._by_synonym.get(phrase.removesuffix("s"), ())
+                yield from ((span, it, _SYNONYM) for it in nodes)
 
     def _worded(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
         """Words of a name in their order, from its first word on or up to its last."""
@@ -62,7 +75,8 @@ class RoughNames:
                         while is_small(sentence.word(at)) and not sentence.opens(at + 1):
                             at += 1
                 if len(said) == len(own):
-                    yield (start, end), node, _ADJECTIVE
+                    is_plural = singular(sentence.word(end - 1)) == singular(own[-1])
+                    yield (start, end), node, _PLURAL if is_plural else _ADJECTIVE
                 elif said and said[0] == 0 and (len(said) > 1 or len(own) == 2):
                     yield (start, end), node, _SOME_WORDS - 0.2 * (len(said) == 1)
 

@@ -4,19 +4,21 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
+from tellapart.graphs.querying.predicates import name_words, singular
 from tellapart.inference.understanding.costs import Feature, word_feature
 from tellapart.inference.understanding.english import Scale, Sentence, is_small, roles_of, scales, unit_of
 from tellapart.inference.understanding.grammar import MayBe, can_be, is_kind_noun, is_relative, is_turned, may_be
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
-from tellapart.inference.understanding.vocabulary import Meaning, Vocabulary, content
+from tellapart.inference.understanding.vocabulary import FAR, Meaning, Vocabulary, content
 from tellapart.modeling.english import stem
 
 # Likenesses: up to that of a synonym, and from where a word is only near another in meaning.
 SURE, ONLY_NEAR = 1.0, 2.15
 _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
 _WITH_MEANINGS = frozenset(("joins", "person", "request", "general", "mutual"))
-_NEXT_LIKELIEST = 0.5
+_EXTREMES = frozenset(("greatest", "least"))
+_NEXT_LIKELIEST, _IN_NAMES = 0.5, 0.3
 _UNKNOWN, _MOST_TRIED = 3.6, 60
 _GUESSED = 1.65  # From here on, the answer says what a word was taken to mean.
 
@@ -38,11 +40,8 @@ class SchemaSenses:
         spans = {span: words for span, words in _spans(sentence) if named.isdisjoint(range(*span)) or len(words) == 1}
         short = (words for span, words in spans.items() if len(words) <= 2 and span[0] not in named)
         self._vocabulary.prepare(" ".join(it) for it in short if not is_small(it[0]))
-        named |= {
-            it.start
-            for it in names
-            if it.type == "value" and len(it.tokens) == 1 and it.likeness < 1.5 and not it.guess
-        }
+        single = (it for it in names if len(it.tokens) == 1 and not it.guess)
+        named |= {it.start for it in single if it.likeness < (1.5 if it.type == "value" else 0.5)}
         meant = {span: self._likeliest(sentence, span, words, span[0] in named) for span, words in spans.items()}
         for at, word in enumerate(sentence.words):
             if at not in named and word.isalpha() and not roles_of(word):
@@ -50,7 +49,7 @@ class SchemaSenses:
         senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, meant[span])]
         compound = {it.start for it in senses if len(it.tokens) > 1 and it.likeness <= SURE}  # "Last name"
         senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
-        senses += self._people(sentence)
+        senses += (*self._people(sentence), *self._in_names(sentence, named))
         known = {at for it in (*senses, *names) if it.likeness < (0.5 if it.nodes else SURE) for at in it.tokens}
         for at in (it for it in range(len(sentence.words)) if it not in known):
             nearness = ("guess of a known word", max(2.6 - min(meant.get((at, at + 1), {}).values(), default=9), 0))
@@ -71,11 +70,16 @@ class SchemaSenses:
     ) -> Senses:
         least, speech = min(meanings.values(), default=0), may_be(sentence, *span)
         has_own = any(not cost or (it.is_partial and cost == least <= SURE) for it, cost in meanings.items())
-        is_a_kind = any(it.form == "kind" and not cost for it, cost in meanings.items())
+        as_a_kind = min((cost for it, cost in meanings.items() if it.form == "kind"), default=FAR)
+        is_a_kind = not as_a_kind
         for meaning, cost in meanings.items():
             is_kind = meaning.form == "kind"
-            if is_a_kind and not is_kind and meaning.is_partial and self._sorts.has_only_values(meaning.target // 2):
+            is_cell = not is_kind and self._sorts.has_only_values(meaning.target // 2)
+            is_key = is_cell and as_a_kind <= cost and self._sorts.is_key(meaning.target // 2)
+            if is_cell and meaning.is_partial and (is_a_kind or is_key):
                 continue  # "Order" is not short for "order id".
+            if not is_kind and self._lacks_a_word(sentence, span, meaning, cost):
+                continue
             label = self._graph.kinds.names[meaning.target] if is_kind else self._sorts.relation(meaning.target)
             features = (
                 # Nouns lie near to much that they do not mean.
@@ -87,7 +91,9 @@ class SchemaSenses:
             sense = Sense(*span, "kind", features, guess=label * (cost > _GUESSED), is_partial=meaning.is_partial)
             if is_kind:
                 sense = sense._replace(sorts=self._sorts.of_kind(meaning.target))
-                yield from [_typed(sense._replace(kind=meaning.target), "kind")] * speech.noun
+                # A noun that is only near a kind may be one sort of it, as "dogs" are of pets.
+                is_same = cost < _GUESSED or sentence.has(span[0], "general")
+                yield from [_typed(sense._replace(kind=meaning.target), "kind")] * (speech.noun and is_same)
                 yield from [_typed(sense, "deed")] * (speech.verb and not (speech.likely_noun and cost < SURE))
                 continue
             if truths := self._sorts.truths(meaning.target // 2):
@@ -98,15 +104,22 @@ class SchemaSenses:
             is_noun = speech.noun and (
                 meaning.form == "noun" or (speech.likely_noun or not speech.verb) and "noun" not in rivals
             )
-            if is_noun or (not cost and self._sorts.has_only_values(meaning.target // 2)):
+            if (is_noun or (not cost and is_cell)) and not (is_a_kind and is_cell and meaning.form != "noun"):
                 yield from self._nouns(sense, meaning)
             has_better = any(
                 it.form == "verb" and _subject(it) == _subject(meaning) and own < cost for it, own in meanings.items()
             )
-            is_text = self._sorts.has_only_values(meaning.target // 2) and meaning.target // 2 not in self.numeric
+            is_text = is_cell and meaning.target // 2 not in self.numeric
             has_better |= is_text and meaning.is_partial and meaning.form in ("noun", "any") and not speech.noun
             if speech.verb and not has_better and not (meaning.form == "noun" and speech.likely_noun and cost > 2):
                 yield from self._verbs(sentence, sense, meaning, speech)
+
+    def _lacks_a_word(self, sentence: Sentence, span: tuple[int, int], meaning: Meaning, cost: float) -> bool:
+        """ "Work" is not short for "work as", nor "lowest point" for "highest point"."""
+        own = roles_of(name_words(self._sorts.relation(meaning.target))[0]) & _EXTREMES
+        if own and sentence.has(span[0] - 1, *_EXTREMES):
+            return True
+        return cost > SURE and meaning.form == "noun" and meaning.preposition not in ("", "of", *sentence.words)
 
     def _likeliest(
         self, sentence: Sentence, span: tuple[int, int], words: tuple[str, ...], is_name: bool
@@ -115,7 +128,9 @@ class SchemaSenses:
         is_name |= first.text[0].isupper() and not sentence.opens(span[0]) and not sentence.text.isupper()
         is_name |= first.word in scales()
         is_literal = is_name or not first.word.isalpha() or not (roles <= _WITH_MEANINGS or "class" in roles)
-        may_be_a_synonym = first.text.islower() and roles <= {"light"}
+        scale = scales().get(sentence.phrases.get(span, ""))
+        is_degree = scale and scale.degree != "plain"  # "Longest" says more than "long".
+        may_be_a_synonym = first.text.islower() and roles <= {"light"} and not is_degree
         meanings = self._vocabulary.meanings(words, not is_literal)
         meanings = {it: cost for it, cost in meanings.items() if not is_literal or cost < SURE + may_be_a_synonym}
         if "count" in roles_of(sentence.phrases.get((span[0], span[1] + 1), "")):  # "Number of" is no "page number".
@@ -250,6 +265,12 @@ class SchemaSenses:
                 for sort, cost in self._vocabulary.people.items():
                     features = (("likeness", cost / 2), (word_feature(stem(word), self._sorts.label(sort)), 1.0))
                     yield Sense(at, at + 1, "kind", features, sort, role="person")
+
+    def _in_names(self, sentence: Sentence, named: set[int]) -> Senses:
+        """Where the graph states no kinds, "Sales Team" and "Search Team" still show what a team is."""
+        for at, word in enumerate(sentence.words):
+            for sort in self._sorts.called.get(singular(word), ()) if at not in named else ():
+                yield Sense(at, at + 1, "kind", (("likeness", _IN_NAMES),), sort)
 
     def _guessed(self, sentence: Sentence, at: int) -> Senses:
         """Where the graph states no kind, a noun may be its name, unless it may describe or do something."""

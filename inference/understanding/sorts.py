@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.literals import ValueType
-from tellapart.graphs.querying.predicates import forms_of, name_words
+from tellapart.graphs.querying.predicates import forms_of, name_words, singular
 from tellapart.inference.understanding.english import roles_of
 
 _MOST_KINDS = 200  # The smaller ones share a sort.
@@ -33,9 +33,10 @@ class Way(NamedTuple):
 
 
 class Sorts:
-    """`values`, `numeric`, `timely`, `stated`, `inferred`, `unnamed` and `people` are sets of sorts.
+    """`values`, `numeric`, `timely`, `stated`, `inferred`, `unnamed`, `nameless`, `people` and `lifeless` are sets of sorts.
 
-    `of_values` gives the sort of a relation's values. The vocabulary fills in `people`, and in `cues` the prepositions
+    `of_values` gives the sort of a relation's values, and `called` the unnamed sorts whose names all have a word.
+    The vocabulary fills in `people` and `lifeless`, and in `cues` the prepositions
     that may stand for each step.
     """
 
@@ -46,7 +47,7 @@ class Sorts:
         self._of_kind = {kind: 2 << at for at, kind in enumerate(largest)}
         self.kind = {sort: kind for kind, sort in self._of_kind.items()}
         self.of_values: dict[int, int] = {}
-        self.people, self.kind_names = 0, frozenset(kinds.names)
+        self.people, self.lifeless, self.kind_names = 0, 0, frozenset(kinds.names)
         self.cues: dict[int, set[str]] = defaultdict(set)
         self._pairs: dict[int, list[tuple[int, int]]] = defaultdict(list)
         totals = Counter[int]()
@@ -72,6 +73,12 @@ class Sorts:
         self.timely = sum(sort for it, sort in self.of_values.items() if self._has_dates(it))
         self._heads = union(self.sources(step) for step in self._pairs if step % 2 == 0)
         self._steps = [it for it in self._pairs if not (it % 2 and graph.schema.both_ways(it // 2))]
+        self.nameless = sum(filter(self._is_nameless, bits(self.stated)))
+        self.called: dict[str, list[int]] = defaultdict(list)
+        for sort in bits(self.unnamed & ~self.numeric):
+            names = [it.lower().split() for it in self.some_names(sort)]
+            for word in set.intersection(*({it[0], it[-1]} for it in names)) if len(names) > 1 else ():
+                self.called[word].append(sort)
         self.truths, self.size = cache(self._truths), cache(lambda sort: len(self.members(sort)))
         self.after, self.ways, self.of_kind = cache(self._after), cache(self._ways), cache(self._sorts_of_kind)
 
@@ -113,9 +120,22 @@ class Sorts:
         is_up, is_down = (self.leads_to_one(it) and not self.leads_to_one(it ^ 1) for it in (step, then ^ 1))
         return (is_up and is_down) or then == step ^ 1
 
+    def is_key(self, relation: int) -> bool:
+        return self._words(relation)[-1] in ("id", "no", "number", "key", "code")
+
+    def is_side_date(self, holder: int, step: int) -> bool:
+        """Whether it leads to a date such as an order's "shipped date", beside its own "order date"."""
+        dates = [it for it in self.steps_from(holder) if self.sources(it ^ 1) & self.timely]
+        plain = {"date", "year", "time", "of", *(word for it in bits(holder & self.stated) for word in self.nouns(it))}
+        own = [it for it in dates if plain.issuperset(self._words(it // 2))]
+        return bool(own) and step in dates and step not in own
+
+    def nouns(self, sort: int) -> list[str]:
+        return list(map(singular, name_words(self.label(sort))))
+
     def is_half_stated(self, step: int) -> bool:
         """Whether the relation's very name says that it holds both ways, and the graph has only one."""
-        words = {form for it in name_words(self.relation(step)) for form in forms_of(it)}
+        words = {form for it in self._words(step // 2) for form in forms_of(it)}
         return any("mutual" in roles_of(it) for it in words) and not self._graph.schema.both_ways(step // 2)
 
     def bearers(self, value: int, step: int) -> int:
@@ -139,6 +159,13 @@ class Sorts:
         sources = [self.sources(step) for step in np.unique(self._graph.walker.around(node).steps).tolist()]
         return list(dict.fromkeys(main if main & it else it for it in sources if it))
 
+    def _words(self, relation: int) -> list[str]:
+        return name_words(self.relation(2 * relation))
+
+    def _is_nameless(self, sort: int) -> bool:
+        """Whether its nodes are called like "invoice 374". Such rows mostly tie other things together."""
+        return all(it.lower().startswith(self.label(sort).lower()) and it[-1].isdigit() for it in self.some_names(sort))
+
     def _truths(self, relation: int) -> tuple[int, ...]:
         """The tails that say yes, if all say yes or no."""
         tails = self._graph.schema.tails(relation).tolist() if relation in self.of_values else []
@@ -150,7 +177,7 @@ class Sorts:
 
     def _has_dates(self, relation: int) -> bool:
         """Or numbers that the relation's name and their size show to be years."""
-        values, words = self._graph.values, name_words(self.relation(2 * relation))
+        values, words = self._graph.values, self._words(relation)
         is_timely = not {"year", "yr", "date"}.isdisjoint(words) or words[-1] in ("in", "from", "since")
         is_timely = (is_timely or any(it.endswith("ed") or it == "born" for it in words)) and values.type(
             relation

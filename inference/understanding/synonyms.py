@@ -73,3 +73,15 @@ def listed_verbs() -> frozenset[str]:
 @cache
 def person_nouns() -> frozenset[str]:
     return frozenset(it for nouns, _ in _lines("person") for it in nouns)
+
+
+@cache
+def group_nouns() -> frozenset[str]:
+    """What "who" may ask for besides people."""
+    return frozenset(it for nouns, _ in _lines("group") for it in nouns)
+
+
+@cache
+def value_lines() -> dict[str, list[str]]:
+    """Each word for a value, with all those of its line."""
+    return {it: words for words, _ in _lines("value") for it in words}

@@ -18,7 +18,7 @@ from tellapart.graphs.literals import ValueType
 from tellapart.graphs.querying.predicates import Predicate, forms_of, implied_by, is_a, is_word, name_words, singular
 from tellapart.inference.understanding.english import Sentence, is_small, unit_of
 from tellapart.inference.understanding.sorts import Sorts, bits, union
-from tellapart.inference.understanding.synonyms import listed_words, nouns_meant, person_nouns, verb_lines, words_for
+from tellapart.inference.understanding.synonyms import group_nouns, listed_words, nouns_meant, person_nouns, verb_lines, words_for
 from tellapart.modeling.english import stem
 from tellapart.modeling.names import word_relation
 
@@ -30,6 +30,7 @@ _SAME_MEANING, _PER_COSINE = 0.8, 6.5
 _MERELY_NEAR = 1.7
 _MOST_KINDS, _KEPT = 300, 2**14
 _BARE_NOUNS = frozenset(("name", "id", "no", "number", "code", "date", "year", "type"))
+_DOER = re.compile(r"\w{4}(er|or|ee|ist|ant)$")
 _PERSONAL = ("first name", "last name", "given name", "family name", "gender", "nationality", "date of birth")
 
 
@@ -68,6 +69,7 @@ class Vocabulary:
         stated = [kind for kind in range(len(kinds.names)) if kinds.is_stated(kind)]
         stated = stated if len(stated) <= _MOST_KINDS else [it for it in sorts.kind.values() if kinds.is_stated(it)]
         own = [_Phrase(content(" ".join(name_words(kinds.names[it]))), Meaning("kind", it), 0) for it in stated]
+        own += self._named_by_keys({it.words for it in own})
         loose: list[_Phrase] = []
         for number, name in enumerate(graph.walker.relations):
             words = own_words(name, wordings.get(name, ()))
@@ -99,11 +101,22 @@ class Vocabulary:
         self._traits = cache(self._traits_of)
         self.people = self._people()
         sorts.people = sum(self.people)
+        sorts.lifeless = sum(it for it in bits(sorts.stated & ~sorts.people) if not _may_act(sorts.nouns(it)[-1]))
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Encodes in one pass what `meanings` would encode one by one."""
         if self._encode and (texts := list(texts)):
             self._encode(texts)
+
+    def _named_by_keys(self, taken: set[tuple[str, ...]]) -> Iterator[_Phrase]:
+        """Rows that each have their own "employee id" are employees, whatever their table is called."""
+        sorts, stems = self._sorts, {tuple(stem(singular(word)) for word in it) for it in taken}
+        for relation in sorts.of_values:
+            *words, last = name_words(sorts.relation(2 * relation))
+            kind = sorts.kind.get(sorts.sources(2 * relation) & sorts.stated)
+            is_own = words and last == "id" and sorts.leads_to_one(2 * relation + 1)
+            if is_own and kind is not None and tuple(map(stem, words)) not in stems:
+                yield _Phrase(tuple(words), Meaning("kind", kind), 0)
 
     def _meant(self, words: tuple[str, ...], by_meaning: bool = True) -> dict[Meaning, float]:
         """The cost of each meaning that is not `FAR`."""
@@ -226,14 +239,22 @@ class Vocabulary:
         personal = union([self._sorts.sources(it.target) for it, _ in meant if it.form != "kind"])
         people = {}
         for sort in bits((self._sorts.stated | self._sorts.unnamed) & ~1):
-            noun = singular(name_words(self._sorts.label(sort))[-1]) if sort & self._sorts.stated else ""
+            noun = self._sorts.nouns(sort)[-1] if sort & self._sorts.stated else ""
             if noun in ("person", "people", "human"):
                 people[sort] = 0.0
             elif (
                 sort & personal or noun in person_nouns() or (not noun and _are_personal(self._sorts.some_names(sort)))
             ):
                 people[sort] = _SYNONYM
+        for relation, sort in self._sorts.of_values.items():  # A column such as "assignee".
+            is_of_things = not self._sorts.sources(2 * relation) & (sum(people) | ~self._sorts.stated)
+            if is_of_things and _may_act(self._sorts.nouns(sort)[-1]) and _are_personal(self._sorts.some_names(sort)):
+                people[sort] = _SYNONYM
         return people
+
+
+def _may_act(noun: str) -> bool:
+    return noun in person_nouns() | group_nouns() or not is_word(noun) or bool(_DOER.search(noun))
 
 
 def _are_personal(names: Sequence[str]) -> bool:
@@ -264,9 +285,9 @@ def _other_nouns(phrase: _Phrase) -> Iterator[_Phrase]:
     """Synonyms of the whole phrase. `_near_words` has those of its single words."""
     if phrase.meaning.form in ("kind", "noun"):
         yield from (_Phrase((*phrase.words, it), phrase.meaning, 1.0) for it in ("number", "address"))
-        yield from (
-            _Phrase(content(it), phrase.meaning, cost) for it, cost in words_for(" ".join(phrase.words)).items()
-        )
+        for words, cost in words_for(" ".join(phrase.words)).items():
+            last = words.split()[-1]
+            yield _Phrase(content(words), phrase.meaning._replace(preposition=last * is_small(last)), cost)
 
 
 def _lines_with(words: tuple[str, ...]) -> list[tuple[RelationWords, Predicate]]:

@@ -57,7 +57,8 @@ def _passing_over(sentence: Sentence, start: int, end: int, senses: list[Sense],
     if phrase == "used" and sentence.word(end) == "to" and not sentence.has(start - 1, "be"):
         return None
     is_beside = "label" in roles and any(it.start == end and it.role == "sure" for it in senses)  # "The number A-12"
-    if (is_beside and phrase != "no") or ("general" in roles and any(it.end == start and it.nodes for it in senses)):
+    is_general = "general" in roles and not any(sentence.has(at, "do") for at in range(start))  # "Does Ann work?"
+    if (is_beside and phrase != "no") or (is_general and any(it.end == start and it.nodes for it in senses)):
         return "vague"
     is_noun = end == start + 1 and roles == {"joins"} and not may_be(sentence, start, end).verb
     if not roles & _IDLE or (is_noun and not sentence.has(end, "of")):
