@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tellapart.graphs.querying.query import Condition, Extreme, Hop, Measure, Path, Query, Range, Things
 from tellapart.inference.understanding.asking import Ask
 from tellapart.inference.understanding.costs import Feature
-from tellapart.inference.understanding.loose_ends import loose_features, loose_words
+from tellapart.inference.understanding.loose_ends import loose_features, loose_words, unclear_names
 from tellapart.inference.understanding.operators import Operators
 from tellapart.inference.understanding.senses import Sense
 from tellapart.inference.understanding.tree import Tree
@@ -37,6 +37,7 @@ def built(tree: Tree, ask: Ask) -> Iterator[Built]:
     step = None if top == tree.root else tree.sorts.turned(tree.steps[top])
     left = tuple(dict.fromkeys((*operators.left, *loose_words(tree, operators, ask))))
     features = (*operators.features, *loose_features(tree, operators, ask), ("unclaimed", len(left)))
+    left += tuple(unclear_names(tree))
     for ranked, own in _ranked_parts(tree, operators, top):
         with suppress(_Senseless):
             yield Built(

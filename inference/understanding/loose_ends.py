@@ -19,10 +19,13 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
             yield "two guesses", 1
         is_named = any(it.type == "name" for it in senses)
         yield "unsaid detour", is_named and operators.operation not in ("sum", "mean") and _is_detour(tree, part)
+        holders = [tree.steps[it] for it in children if tree.is_plain(part)]
+        yield "one holder twice", any(holders.count(it) > 1 and tree.sorts.leads_to_one(it) for it in holders)
         if part == tree.root:
             continue
         # "Who makes both tea and jam?" needs no one factory for both.
-        yield "unsaid fork", not senses and len({tree.steps[it] for it in children}) < len(children)
+        steps = [tree.steps[it] for it in children]
+        yield "unsaid fork", not senses and len({*steps}) < len(steps)
         if is_named and children:
             yield "through a name", 0.3 if all(map(tree.is_plain, children)) else 1
         numbers = [it for it in senses if it.type == "number" and it.role != "implied"]
@@ -82,6 +85,8 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
                 yield sense
     if _is_anybody(tree) and sentence.word(ask.at) == "who":  # "Who made it?" is not "Who has to do with it?"
         yield from (it for it in tree.draft.words if it.role == "joins")
+        if sentence.has(ask.at + 1, "be") and [it.sense.start for it in mentions] == [ask.at, ask.at + 2]:
+            yield Sense(ask.at, ask.at + 2, "word", ())  # Nor is "Who is Ann?"
     unsaid = [
         (tree.draft.sorts[it], tree.draft.sorts[tree.parents[it]]) for it, said in enumerate(tree.said) if not said
     ]
@@ -98,7 +103,6 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
         yield from (
             it for it in tree.draft.words if sentence.word(it.start) in ("name", "names") and it.role != "request"
         )
-    yield from (it.sense for it in mentions if _has_several_bearers(tree, it))
     shared = [it.sense for it in mentions if len(it.sense.steps) == 2]
     yield from shared[sum(it.role == "same" for it in tree.draft.words) :]
     word, starts = sentence.word(ask.at), {it.start for it in (*tree.draft.words, *(it.sense for it in mentions))}
@@ -106,6 +110,11 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
         yield Sense(ask.at, ask.at + 1, "word", ())
     if sentence.word(0) in ("should", "shall", "would") and sentence.word(1) in ("i", "we"):
         yield Sense(0, 1, "word", ())
+
+
+def unclear_names(tree: Tree) -> list[Sense]:
+    """They cost nothing, or a far-fetched reading would be answered in place of asking who is meant."""
+    return [it.sense for it in tree.mentions if _has_several_bearers(tree, it)]
 
 
 def _has_several_bearers(tree: Tree, mention: Mention) -> bool:

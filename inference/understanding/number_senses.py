@@ -20,6 +20,7 @@ _TURNED = dict(zip(_SIGNS, ("<", "<=", ">", ">="), strict=True))
 _WORDS_BETWEEN = 3  # As in "above the age of 20".
 _FEW_MEASURES = 3
 _SIZES = {"bigger": "big", "larger": "big", "smaller": "big", "higher": "high", "lower": "high"}
+_MEASURED_BY = {"time": ["duration"], "length": ["length", "height", "distance"], "mass": ["weight"], "data": ["size"]}
 _CURRENCIES = "$€£¥₹"
 
 
@@ -95,6 +96,8 @@ class NumberSenses:
             is_when = type_ > ValueType.NUMBER or ((ValueType.DATE in types or 1500 < low < high < 2200) and not unit)
             more = {it for it in self._schema.numeric if is_when and self._is_timely(it, type_)}
             more |= {it for it in self._schema.numeric if unit and unit[0] == (self._unit(it) or ("",))[0]}
+            if unit and unit[0] in _MEASURED_BY and not more and sentence.word(span[1])[:4] != "year":
+                more = {*self._schema.measured_by(Scale(tuple((it, 1) for it in _MEASURED_BY[unit[0]]), "plain"))}
             for relation, features, sign, role in self._relations(bound, said | more, is_money):
                 if self._graph.values.type(relation) != type_ or (currency and self._currencies(relation) - {currency}):
                     continue

@@ -48,6 +48,8 @@ class Operators:
                 if (taken := self._placed(word)) is None:
                     self.left.append(word)
                 used.update(taken or ())
+        if self.operation == "list" and not self.ranked and self._is_a_total():
+            self.operation = "sum"
         if self.ranked and self.ranked.keep:
             self.ranked = self.ranked._replace(keep=self._kept)
 
@@ -64,6 +66,14 @@ class Operators:
             if tree.senses[above] and not has_one:
                 return above
         return tree.root
+
+    def _is_a_total(self) -> bool:
+        """ "The total of the bills" is one number, even if each bill has a "total"."""
+        tree, word = self._tree, self._sentence.word
+        is_total = any(self._sentence.has(it.start, "sum") and word(it.end) == "of" for it in tree.senses[tree.root])
+        holders = (it for part in tree.children[tree.root] for it in tree.senses[part] if not it.nodes)
+        is_plural = any(word(it.end - 1).endswith("s") for it in holders)
+        return is_total and is_plural and tree.is_numeric(tree.root) and "each" not in self._roles
 
     def _placed(self, word: Sense) -> Taken:
         target = self._target(word)

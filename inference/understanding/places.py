@@ -54,6 +54,7 @@ class _Joint:
         self._sentence, self._draft, self._sense, self._ways, self._costs = sentence, draft, sense, ways, costs
         self._last = last = draft.mentions[-1]
         self._between = sentence.gap(last.sense.end, sense.start)
+        self._cue, self._is_tied = sentence.cue(last.sense.end, sense.start)
         self._gap = -1 if last.gap < 0 or draft.mentioned >> last.gap & 1 else last.gap
         self._holder = last.gap if last.sense.type == "verb" and self._gap < 0 else -1
         if last.sense.type in (*GIVEN, "field"):
@@ -110,6 +111,8 @@ class _Joint:
     def _may_name(self, part: int) -> bool:
         """A part has several names only in a list of alternatives."""
         last = self._last
+        if self._is_tied and self._draft.mentioned >> part & 1:
+            return False  # What is linked to something is not that thing.
         is_listed = part == last.part and self._between in _LISTING and last.sense.type in GIVEN
         is_free = not (self._sense.type in GIVEN or self._sense.excluded) or not self._draft.fixed >> part & 1
         return is_free or (is_listed and self._sentence.word(last.sense.start - 1) != "both")
@@ -126,13 +129,16 @@ class _Joint:
 
     def _ways_from(self, part: int, hanging: tuple[Feature, ...]) -> Iterator[Place]:
         draft, sense, last, own = self._draft, self._sense, self._last, self._draft.sorts[part]
-        cue, is_tied = self._sentence.cue(last.sense.end, sense.start)
         if self._hangs and not sense.sorts & ~self._ways.sorts.values:
             return  # To a value and back would join things that only happen to share it.
-        if part == self._gap and own & sense.sorts and (sense.type == "name" or (self._hangs and self._between == "of")):
+        if (
+            part == self._gap
+            and own & sense.sorts
+            and (sense.type == "name" or (self._hangs and self._between == "of"))
+        ):
             hanging = (self._joined("past"),)
-        for way, features in self._ways.between(own, sense.sorts, self._hangs, cue):
-            if is_tied and sense.type == "value" and len(way.steps) == 1 and not own & ~self._ways.sorts.people:
+        for way, features in self._ways.between(own, sense.sorts, self._hangs, self._cue):
+            if self._is_tied and sense.type == "value" and len(way.steps) == 1 and not own & ~self._ways.sorts.people:
                 continue  # Whoever is "related to Smith" is not called Smith.
             if (
                 self._between in _LISTING

@@ -18,7 +18,14 @@ from tellapart.graphs.literals import ValueType
 from tellapart.graphs.querying.predicates import Predicate, forms_of, implied_by, is_a, is_word, name_words, singular
 from tellapart.inference.understanding.english import Sentence, is_small, unit_of
 from tellapart.inference.understanding.sorts import Sorts, bits, union
-from tellapart.inference.understanding.synonyms import group_nouns, listed_words, nouns_meant, person_nouns, verb_lines, words_for
+from tellapart.inference.understanding.synonyms import (
+    group_nouns,
+    listed_words,
+    nouns_meant,
+    person_nouns,
+    verb_lines,
+    words_for,
+)
 from tellapart.modeling.english import stem
 from tellapart.modeling.names import word_relation
 

@@ -60,7 +60,7 @@ def _passing_over(sentence: Sentence, start: int, end: int, senses: list[Sense],
     is_general = "general" in roles and not any(sentence.has(at, "do") for at in range(start))  # "Does Ann work?"
     if (is_beside and phrase != "no") or (is_general and any(it.end == start and it.nodes for it in senses)):
         return "vague"
-    is_noun = end == start + 1 and roles == {"joins"} and not may_be(sentence, start, end).verb
+    is_noun = end == start + 1 and roles - {"general"} == {"joins"} and not may_be(sentence, start, end).verb
     if not roles & _IDLE or (is_noun and not sentence.has(end, "of")):
         return None
     if not has_meaning:
