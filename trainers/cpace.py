@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
+from tellapart.data_builders.dataset_folder import DatasetFolder, row_digests
 from tellapart.data_builders.questions.records import shuffled
 from tellapart.inference.batching import processes
 from tellapart.inference.explanation_builder import ExplanationBuilder
@@ -32,7 +32,12 @@ from tellapart.trainers.recipes.recipe import (
     typed_value,
 )
 from tellapart.trainers.run import is_trained, run_recipe
-from tellapart.trainers.tasks.generator_task import has_verdict, nothing_to_learn_message, with_references
+from tellapart.trainers.tasks.generator_task import (
+    has_verdict,
+    nothing_to_learn_message,
+    statement_counts,
+    with_references,
+)
 from tellapart.trainers.tasks.task import Sources
 
 logger = logging.getLogger(__name__)
@@ -197,15 +202,10 @@ def stages_identity(recipe: StagedRecipe) -> dict[str, Any]:
 
 
 def _generators_questions(generator: Recipe, dataset: DatasetFolder, sources: Sources) -> list[str]:
-    """The digests of the training questions that it can learn from, those with a reference first."""
+    """The digests of the training questions that it can learn from, those that teach it most first."""
     rows, unmatched = with_references(dataset, sources)
-    train = rows["train"]
-    found = list(zip(row_digests(train), column(train, "reference_explanation"), column(train, "label"), strict=True))
-    if has_verdict(generator):
-        found = [it for it in found if it[2] >= 0]
-    digests = shuffled(digest for digest, reference, _ in found if reference)
-    if has_verdict(generator):
-        digests += shuffled({digest for digest, *_ in found} - set(digests))
+    taught = statement_counts(rows["train"], has_verdict(generator))
+    digests = sorted(shuffled(taught), key=lambda digest: -taught[digest])
     if not digests and not unmatched:
         raise InputError(nothing_to_learn_message(generator, dataset))
     return digests
@@ -213,9 +213,12 @@ def _generators_questions(generator: Recipe, dataset: DatasetFolder, sources: So
 
 def _generator_plan(recipe: StagedRecipe, training: list[str], explained: list[str]) -> dict[str, frozenset[str]]:
     """The generators to train, each with the questions that it must not see. The first is the one that ships."""
+    most = recipe.generator.run.max_train_questions or len(explained)
     if recipe.explanation_protocol == "disjoint":
-        return {"": frozenset(explained[max(int(recipe.generator_share * len(set(training))), 1) :])}
+        return {"": frozenset(explained[min(max(int(recipe.generator_share * len(set(training))), 1), most) :])}
     folds = recipe.explanation_folds if recipe.explanation_protocol == "folds" and explained else 0
+    if folds and 2 * most <= len(explained):  # The one that ships sees so few that it serves as a fold's.
+        return {"": frozenset(explained[most:]), "fold-1": frozenset(explained[:most])}
     return {"": frozenset()} | {f"fold-{fold + 1}": frozenset(explained[fold::folds]) for fold in range(folds)}
 
 

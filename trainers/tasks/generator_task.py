@@ -132,6 +132,15 @@ def with_references(dataset: DatasetFolder, sources: Sources) -> tuple[dict[str,
     return {split: with_column(rows[split], "reference_explanation", texts[split]) for split in rows}, unmatched
 
 
+def statement_counts(rows: Dataset, verdict: bool) -> dict[str, int]:
+    """For the digest of each question that a generator can learn from, how many texts it teaches."""
+    if not verdict:
+        return dict.fromkeys(row_digests(_with_a_reference(rows)), 1)
+    rows = _with_an_answer(rows)
+    counts = (len(_filled(statements_from_reference(row))) for row in _texts_of(rows))
+    return dict(zip(row_digests(rows), counts, strict=True))
+
+
 def _without_kept_apart(rows: Dataset, dataset: DatasetFolder, sources: Sources) -> Dataset:
     """Leaves out the questions of evaluation splits, and those that the reader is to train on."""
     pairs = zip(_outside_evaluation(rows, dataset), row_digests(rows), strict=True)

@@ -92,6 +92,14 @@ def test_cpace_base_gives_the_reader_every_question_and_goes_on_by_stage(world, 
     assert all(column(DatasetFolder(reader.path / "dataset").split("train"), "explanation"))
 
 
+def test_a_generator_that_sees_half_of_the_questions_serves_as_a_fold(world, backbone, tmp_path):
+    fields = quick_cpace(world, backbone) | {"concept_data": [], "max_steps": 1, "generator.max_new_tokens": 1}
+    out = train("cpace-base", world / "dataset", tmp_path / "out", **fields, **{"generator.max_train_questions": 15})
+    (fold,) = (out / "checkpoints/stages").glob("*fold*")
+    first, second = ModelFolder(out / "generator").trained_questions, ModelFolder(fold).trained_questions
+    assert (len(first), len(second), first & second, len(ModelFolder(out).trained_questions)) == (15, 15, set(), 40)
+
+
 def test_a_composer_is_no_longer_trained():
     with pytest.raises(InputError, match="no longer be trained.*--generator"):
         plan_training("cpace-small", Sources(), {"generator.model": "composer"})
