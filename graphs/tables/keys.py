@@ -104,6 +104,12 @@ def find_target(table: Planned, name: str, tables: Sequence[Planned]) -> Target 
         is_sure = column.has_words and len(sample) > 1 and min(map(len, sample)) > 2 and name != table.plan.key
         keys = [(Target(it, it.plan.key), it.records.columns.get(it.plan.key)) for it in tables if it.plan.key]
         alike = [it for it, key in keys if key and key.has_words == column.has_words and (is_sure or is_id)]
+        if is_sure and not is_own and all(" " in it for it in sample):  # Nor do names of several words.
+            own_names = table.records.columns.get(table.plan.name or "")
+            is_copy = own_names and own_names.texts == column.texts
+            alike += [
+                Target(it, it.plan.name) for it in tables if it.plan.name not in (None, it.plan.key) and not is_copy
+            ]
         candidates = [it for it in alike if _share(sample, it) == 1]
     if len(candidates) == 1 and is_sure:
         return candidates[0]

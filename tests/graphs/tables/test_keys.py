@@ -76,6 +76,12 @@ def test_a_manager_may_be_given_by_name(links):
     assert links(crew="Name,Manager / Ina Roe, / Ulf Penn,Ina Roe") == {("Ulf Penn", "manager", "Ina Roe")}
 
 
+def test_full_names_need_no_header_and_a_copy_of_the_name_is_no_key(links):
+    painters = "name,teacher,shown as / Ina Roe,,Ina Roe / Ulf Dahl,Ina Roe,Ulf Dahl / Eva Moss,Ulf Dahl,Eva Moss"
+    expected = {("Ulf Dahl", "teacher", "Ina Roe"), ("Eva Moss", "teacher", "Ulf Dahl")}
+    assert links(painters=painters, teams=TEAMS) == expected
+
+
 def test_words_for_a_missing_key_neither_hide_a_key_nor_get_a_warning(links, caplog):
     crew = "id,name,manager_id / 1,Ina,NA / 2,Ulf,1 / 3,Eli,n/a / 4,Tess,-"
     assert links(crew=crew) == {("Ulf", "manager", "Ina")} and not warnings_in(caplog)
