@@ -50,7 +50,7 @@ def open_answer(reader: QuestionReader, question: str, least: float, most: int, 
     if len(rivals) > 1 and best is rivals[0] and ("vouched for", True) not in best.features:
         note = "The question can be read in several ways."
         return _declined("ambiguous", note, suggestions=_suggested(reader, question, rivals))
-    return _unread(reader, understood, best)
+    return _unread(reader, question, understood, best)
 
 
 def answer_names(outcome: Outcome) -> list[str]:
@@ -110,7 +110,7 @@ def _answered(reader: QuestionReader, sentence: Sentence, best: Reading, most: i
     }
 
 
-def _unread(reader: QuestionReader, understood: Understanding, best: Reading | None) -> Keys:
+def _unread(reader: QuestionReader, question: str, understood: Understanding, best: Reading | None) -> Keys:
     """Names the words that are to blame. An unknown name comes first, with the names that may be meant."""
     sentence = understood.sentence
     rough = [it for it in best.senses if it.likeness > _ROUGH] if best else []
@@ -132,6 +132,9 @@ def _unread(reader: QuestionReader, understood: Understanding, best: Reading | N
             return _declined("no_topic", note, suggestions=suggestions, not_understood=words)
     if words:
         return _not_understood(words)
+    if best and reader.outcome(best).holds and ("vouched for", True) not in best.features:
+        note = "I did not understand how the words of this question belong together."
+        return _declined("not_understood", note, suggestions=_suggested(reader, question, [best]))
     if not best and not understood.links:
         return _declined("no_topic", "Nothing in the question links to the graph, so it has no topic.")
     return _declined("no_path", "The graph has nothing that joins these words in the way that the question does.")

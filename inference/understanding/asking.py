@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from tellapart.graphs.querying.predicates import is_a
 from tellapart.inference.understanding.costs import Feature
 from tellapart.inference.understanding.drafts import Draft, Mention
 from tellapart.inference.understanding.english import Sentence, is_small
@@ -59,6 +60,8 @@ def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
     if has_ask_word and any(sentence.has(at, "do", "have") for at in between):  # "What does the owner audit?"
         phrase = []
     nouns, is_adjacent = list(filter(_is_noun, phrase)), not any(sentence.has(at, "be") for at in between)
+    if sentence.word(ask.at) == "whose" and phrase and phrase[0].sense.start > ask.at:  # Not the noun, but its holder.
+        return {it.gap: "" for it in nouns[-1:] if it.gap >= 0}
     is_value = (
         phrase and not nouns and phrase[-1].sense.type == "value" and (ask.at >= 0 or phrase[-1].sense.role != "sure")
     )
@@ -83,7 +86,7 @@ def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
     is_before_a_verb = draft.mentions[0].sense.type == "verb" and draft.mentions[0] in later  # "Who owns"
     # "Who placed order 7?" does not ask for the order, even if "placed" is passed over.
     is_passed = sentence.word(ask.at) == "who" and not is_small(sentence.word(ask.at + 1))
-    objects = {it.part for it in later[:1] if is_passed and it.sense.start > ask.at + 1 and it.sense.type == "kind"}
+    objects = {it.part for it in phrase if is_passed and it.sense.start > ask.at + 1 and it.sense.type == "kind"}
     return {part: it for part, it in found.items() if not (is_before_a_verb and part) and part not in objects}
 
 
@@ -96,11 +99,17 @@ def _first_phrase(sentence: Sentence, mentions: list[Mention], deeds: list[int])
         if (
             not is_joined
             or before.sense.role in ("person", "scale")
-            or (mention.sense.type == "verb" and _is_noun(before))
+            or (_is_noun(before) and (mention.sense.type == "verb" or _is_past(sentence, mention)))
         ):
             break
         phrase.append(mention)
     return phrase
+
+
+def _is_past(sentence: Sentence, mention: Mention) -> bool:
+    """As "closed" is in "Which shop closed first?", even where a column has that name."""
+    word = sentence.word(mention.sense.end - 1)
+    return mention.sense.type == "field" and word.endswith("ed") and not is_a(word, "NOUN")
 
 
 def _is_noun(mention: Mention) -> bool:

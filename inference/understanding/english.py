@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from tellapart.inference.understanding.costs import data_lines
 
 _TOKEN = re.compile(r"n['’]t\b|['’]s\b|(?<=s)['’](?= )|[^\W_]+?(?=n['’]t\b)|[^\W_]+|[,;:.?!<>=≥≤+]", re.IGNORECASE)
 _SMALL = frozenset(("article", "be", "do", "have", "of", "link", "clause", "whose", "and", "stop", "ask"))
+_CLITICS = ("ca", "wo", "d", "ll", "m", "re", "ve")
 _LONGEST_PHRASE = 5
 # What the words between two mentions are like. The first role that one of them has decides.
 _GAPS = ("or", "and", "whose", "naming", "stop", "of", "link", "have", "joins", "be", "clause", "do", "article")
@@ -42,12 +44,12 @@ def _lines_of(start: str) -> dict[str, list[str]]:
 def _roles() -> dict[str, set[str]]:
     roles: dict[str, set[str]] = defaultdict(set, {**{it: {"stop"} for it in ",;:.?!"}, "'s": {"whose"}})
     for role, phrases in _lines().items():
-        for phrase in phrases if not role.startswith(("scale ", "asks ", "units ")) else ():
+        for phrase in phrases if not role.startswith(("scale ", "asks ", "dates ", "units ")) else ():
             first, _, rest = phrase.partition(" ")
             tags = ("VBZ", "VBD", "VBN", "VBG") if role == "joins" else ()
             for form in (phrase, *(f"{inflect(first, tag)} {rest}".strip() for tag in tags)):
                 roles[form].add(role)
-            if role in ("light", "general", "class") and len(phrase) > 3:
+            if role in ("light", "general", "class", "literal") and (len(phrase) > 3 or role == "literal"):
                 roles[plural(phrase)].add(role)
     return dict(roles)
 
@@ -75,8 +77,13 @@ def scales() -> dict[str, Scale]:
             found[adjective] = Scale(nouns, "most")
         if adjective == "recent":
             found["most recently"] = Scale(nouns, "most")
-    asks = _lines_of("asks ").items()
+    found["eldest"], asks = found["oldest"], _lines_of("asks ").items()
     return found | {phrase: Scale(tuple((it, 1) for it in nouns), "plain") for phrase, nouns in asks}
+
+
+def life_event(words: Sequence[str]) -> str:
+    """What the date of this name is: "birth", "ending" or neither."""
+    return next((event for event, own in _lines_of("dates ").items() if not {*own}.isdisjoint(words)), "")
 
 
 @cache
@@ -122,6 +129,14 @@ class Sentence:
     def opens(self, at: int) -> bool:
         """Whether a sentence starts here."""
         return at == 0 or self.words[at - 1] in ".?!:"
+
+    def is_code(self, at: int) -> bool:
+        """Whether a small word is typed like a name, as "IT", "Will" and the "ca" of "in ca" are."""
+        text, word, start, end = self.tokens[at]
+        if word in _CLITICS and not {"'", "’"} & {*self.text[max(start - 1, 0) : end + 2]}:
+            return True
+        is_capital = text.isupper() or (text.istitle() and self.has(at, "do") and not self.text.istitle())
+        return is_capital and word not in ("i", "and") and not (self.opens(at) or self.text.isupper())
 
     def _cue(self, start: int, end: int) -> tuple[str, bool]:
         """The last small word that is no article, and whether the words tie two things, as "linked to" does."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tellapart.graphs.querying.predicates import forms_of, inflect, is_a
-from tellapart.inference.understanding.english import Sentence, is_small
+from tellapart.inference.understanding.english import Sentence, is_small, scales
 
 _CIRCUMSTANCES = ("in", "on", "at", "during", "from", "within")
 _BEFORE_A_NOUN = ("link", "have", "not", "most", "fewest", "request", "distinct")
@@ -33,8 +33,11 @@ def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
         return MayBe(False, True, False)
     if word.endswith("ing") and is_verb and sentence.has(end, "link") and not sentence.has(before, "article", "of"):
         return MayBe(False, True, False)
-    if sentence.word(before) == "who" and is_verb:
+    is_before_a_degree = sentence.word(end) == "the" and sentence.has(end + 1, "most", "fewest")  # "Costs the most"
+    if is_verb and (sentence.word(before) == "who" or (is_before_a_degree and sentence.word(before) != "which")):
         return MayBe(False, True, False)
+    if word.endswith("ing") and is_noun and (scale := scales().get(sentence.word(before))) and scale.degree == "most":
+        return MayBe(True, False, True)  # "The oldest building"
     is_asked = sentence.word(before) == "which" and (sentence.opens(before) or sentence.has(before - 1, "link"))
     is_determined = sentence.has(before, "article", "whose", "of") and sentence.word(before) not in ("also", "ever")
     is_determined = is_determined or is_asked or sentence.word(before) == "many" or sentence.has(end, "of")

@@ -46,12 +46,14 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
     is_where = tree.sentence.word(ask.at) == "where" and any(
         it.start == ask.at and it.steps for it in tree.senses[tree.root]
     )
-    if is_where and any(
-        not tree.senses[it] and tree.children[it] and tree.said[tree.children[it][0]] for it in tree.children[tree.root]
-    ):
-        yield "where with a further step", 1  # Where somebody was born is not where their birthplace lies.
+    yield "where with a further step", is_where and any(_lies_elsewhere(tree, it) for it in tree.children[tree.root])
     if _is_anybody(tree):
-        yield "unsaid who", 0.2 if {it.part for it in tree.mentions}.issuperset(tree.children[tree.root]) else 1
+        is_had = tree.sentence.has(ask.at + 1, "have")  # In "Who has a dog?" the value stands for its holder.
+        said = {tree.parents[part] if is_had and it.type == "value" else part for it, part, _ in tree.mentions}
+        yield (
+            "unsaid who",
+            0.2 if said.union(it.part for it in tree.mentions).issuperset(tree.children[tree.root]) else 1,
+        )
     own, is_said = tree.draft.sorts[tree.root], any(it.kind is not None for it in tree.senses[tree.root])
     if tree.sentence.word(ask.at) in ("who", "whom") and not own & tree.sorts.people:
         is_lifeless = tree.is_numeric(tree.root) or not (is_said or own & ~tree.sorts.lifeless)
@@ -67,6 +69,8 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
         senses = tree.senses[part]
         if senses and _is_loose(tree, operators, part) and _is_value(tree, part) and not _is_had(tree, senses[0]):
             yield from senses
+        elif _is_loose(tree, operators, part):  # "Thrillers" are not all that has a genre.
+            yield from (it for it in senses if it.guess and it.type == "noun")
         # Without a step that was said, any noun would ask for whatever lies next to the topic.
         is_held = tree.is_given(part) or any(tree.said[it] for it in (part, *tree.children[part]) if it != tree.root)
         for guess in (it for it in senses if it.role == "guessed"):
@@ -76,7 +80,7 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
             is_condition |= sentence.has(guess.start, "ask") and len(senses) > 1
             if not is_held or is_condition:  # "Which of them are ports?" cannot be checked.
                 yield guess
-    if not operators.ranked and not any(map(tree.is_given, [*tree.senses])):  # "Which land has the highest point?"
+    if not (operators.ranked or any(it.sense.type == "name" for it in mentions)):  # "Which has the highest point?"
         yield from (it for it, part, _ in mentions if part != tree.root and sentence.has(it.start, "greatest", "least"))
     for asked in tree.senses[tree.root][:1]:  # "The names and ages of" asks for two things.
         for sense, part, _ in mentions:
@@ -129,6 +133,14 @@ def _has_several_bearers(tree: Tree, mention: Mention) -> bool:
         and not (sense.likeness and tree.sentence.word(sense.start).endswith("s"))
     )
     return is_bare and tree.sorts.bearers(sense.nodes[0], tree.steps[part] ^ 1) > 1
+
+
+def _lies_elsewhere(tree: Tree, holder: int) -> bool:
+    """Where Ann was born is not where her birthplace lies, and she does not live where her clients do."""
+    if tree.senses[holder] or not tree.children[holder]:
+        return False
+    child, is_hinted = tree.children[holder][0], any(it.sense.type == "deed" for it in tree.mentions)
+    return tree.said[child] or not (is_hinted or tree.sorts.leads_to_one(tree.steps[child] ^ 1))
 
 
 def _is_anybody(tree: Tree) -> bool:

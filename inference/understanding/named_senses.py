@@ -92,7 +92,8 @@ def _doubt(sentence: Sentence, span: tuple[int, int], link: Link) -> float:
         doubt = min(doubt, _OTHER_NUMBER)
     if _is_unmarked(sentence, span[0], link):
         is_verb = doubt and link.match == "lemma" and not link.node.islower() and link.span.endswith(("ed", "ing"))
-        is_verb = is_verb or _ends_a_question_with_do(sentence, span)
+        if _ends_a_question_with_do(sentence, span):
+            return doubt + 6
         if is_verb or all(map(roles_of, words)):
             return doubt + 3
         if information(link.span) < _TELLING and all(map(is_ordinary, words)):

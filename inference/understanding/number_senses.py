@@ -113,6 +113,8 @@ class NumberSenses:
                     features += (("unit not stated", float(not own and not is_money)),)
                 least, most = self._graph.values.extent(relation)
                 is_outside = high * size < least or low * size > most
+                if is_outside and end > span[1] and not (own or is_money):
+                    continue  # The column is likely in another unit.
                 features += (("out of range", is_outside * (1.0 if len(readings) > 1 and type_ > 2 else 0.2)),)
                 ranges, sort = (
                     (_range(sign, *(float(f"{it * size:.12g}") for it in (low, high))),),

@@ -8,6 +8,7 @@ from tellapart.graphs.querying.query import Operation, Range
 from tellapart.inference.understanding.asking import Ask
 from tellapart.inference.understanding.costs import Feature
 from tellapart.inference.understanding.senses import Sense
+from tellapart.inference.understanding.sorts import bits
 from tellapart.inference.understanding.tree import Tree
 
 _SUPERLATIVES = frozenset(("greatest", "least", "most", "fewest", "commonest", "rarest"))
@@ -42,6 +43,8 @@ class Operators:
         for sense, part, _ in tree.mentions:
             if sense.role in _SUPERLATIVES and not self._rank(part, "value", sense.role == "greatest"):
                 self.left.append(sense)
+            elif sense.role in _SUPERLATIVES:
+                self.features.append(("adjective out of place", self._ranks_another(sense, part)))
         used = set[Sense]()
         for word in self._words:
             if word not in used:
@@ -68,12 +71,31 @@ class Operators:
         return tree.root
 
     def _is_a_total(self) -> bool:
-        """ "The total of the bills" is one number, even if each bill has a "total"."""
-        tree, word = self._tree, self._sentence.word
-        is_total = any(self._sentence.has(it.start, "sum") and word(it.end) == "of" for it in tree.senses[tree.root])
-        holders = (it for part in tree.children[tree.root] for it in tree.senses[part] if not it.nodes)
-        is_plural = any(word(it.end - 1).endswith("s") for it in holders)
-        return is_total and is_plural and tree.is_numeric(tree.root) and "each" not in self._roles
+        """ "The total of the bills" and "how much did Ann pay" are one number, even if each bill has a "total"."""
+        tree, sentence, holders = self._tree, self._sentence, self._tree.children[self._tree.root]
+        is_total = any(sentence.has(it.start, "sum") and len(it.tokens) == 1 for it in tree.senses[tree.root])
+        is_amount = "much" in sentence.words and tree.is_numeric(tree.root)
+        is_amount = is_amount and any(
+            tree.sorts.nouns(it)[-1] in ("total", "amount") for it in bits(tree.draft.sorts[tree.root])
+        )
+        said = [it for part in holders for it in tree.senses[part]]
+        is_plural = any(sentence.word(it.end - 1).endswith("s") and not it.nodes for it in said)
+        are_rows = not said and all(tree.draft.sorts[it] & tree.sorts.nameless for it in holders)
+        are_several = is_total and is_plural or ((is_total or is_amount) and are_rows)
+        return are_several and tree.is_numeric(tree.root) and "each" not in self._roles
+
+    def _ranks_another(self, adjective: Sense, value: int) -> bool:
+        """In "Who has the oldest dog?" the age is that of the dog."""
+        tree, noun = self._tree, self._target(adjective)
+        if (
+            noun is None
+            or value == tree.root
+            or tree.is_numeric(noun)
+            or any(it.type == "name" for it in tree.senses[noun])
+        ):
+            return False
+        meant = [tree.parents[noun], *tree.children[noun]] if tree.is_plain(noun) else [noun]
+        return tree.parents[value] not in meant
 
     def _placed(self, word: Sense) -> Taken:
         target = self._target(word)

@@ -114,6 +114,7 @@ class _Joint:
         if self._is_tied and self._draft.mentioned >> part & 1:
             return False  # What is linked to something is not that thing.
         is_listed = part == last.part and self._between in _LISTING and last.sense.type in GIVEN
+        is_listed &= not any(self._sentence.has(at, "not") for at in range(last.sense.end, self._sense.start))
         is_free = not (self._sense.type in GIVEN or self._sense.excluded) or not self._draft.fixed >> part & 1
         return is_free or (is_listed and self._sentence.word(last.sense.start - 1) != "both")
 

@@ -41,12 +41,19 @@ class RoughNames:
         """For the spans that `found` does not cover."""
         sure = [sentence.span(it.start, it.end) for it in found if it.score >= LEAST_SCORE]
         links = []
-        for (start, end), node, score in (*self._plurals(sentence), *self._synonyms(sentence), *self._worded(sentence)):
+        ways = (self._codes, self._plurals, self._synonyms, self._worded)
+        for (start, end), node, score in (it for way in ways for it in way(sentence)):
             if not any(first <= start and end <= last for first, last in sure):
                 first, last, name = sentence.tokens[start].start, sentence.tokens[end - 1].end, self._graph.names[node]
                 match: Match = "lemma" if score >= _SYNONYM else "short name"
                 links.append(Link(sentence.text[first:last], name, score, match, False, first, last, node))
         return sorted(links, key=lambda it: -it.score)
+
+    def _codes(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
+        """The linker passes over the "A" of "grade A"."""
+        for at, token in enumerate(sentence.tokens):
+            if is_small(token.word) and sentence.is_code(at):
+                yield from (((at, at + 1), it, _PLURAL) for it in self._graph.called(token.text))
 
     def _plurals(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
         for start, end in sentence.phrases:

@@ -6,7 +6,7 @@ from functools import cache
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.querying.predicates import name_words, singular
 from tellapart.inference.understanding.costs import Feature, word_feature
-from tellapart.inference.understanding.english import Scale, Sentence, is_small, roles_of, scales, unit_of
+from tellapart.inference.understanding.english import Scale, Sentence, is_small, life_event, roles_of, scales, unit_of
 from tellapart.inference.understanding.grammar import MayBe, can_be, is_kind_noun, is_relative, is_turned, may_be
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
@@ -19,6 +19,7 @@ _MOST_WORDS, _MOST_MEANINGS, _BEHIND_THE_BEST = 4, 6, 3.0
 _WITH_MEANINGS = frozenset(("joins", "person", "request", "general", "mutual"))
 _EXTREMES = frozenset(("greatest", "least"))
 _NEXT_LIKELIEST, _IN_NAMES = 0.5, 0.3
+_OF_A_LIFE = 0.8  # The newest member is not the one who was born last.
 _UNKNOWN, _MOST_TRIED = 3.6, 60
 _GUESSED = 1.65  # From here on, the answer says what a word was taken to mean.
 
@@ -245,7 +246,11 @@ class SchemaSenses:
     def _measured_by(self, scale: Scale, of_any_type: bool = False) -> dict[int, tuple[float, int]]:
         """The relations that an adjective may measure, each with a cost and the adjective's sign."""
         found: dict[int, tuple[float, int]] = {}
-        origins = [it for it in self.dates if not self._sorts.sources(2 * it) & self._sorts.people]
+        events = {it: life_event(name_words(self._sorts.relation(2 * it))) for it in self.dates}
+        is_ranking = scale.degree != "plain"
+        dates = {it: _OF_A_LIFE * (is_ranking and bool(event)) for it, event in events.items()}
+        of_things = (it for it in self.dates if not self._sorts.sources(2 * it) & self._sorts.people)
+        origins = {it: 0.0 for it in of_things if is_ranking and events[it] != "ending"}
         for noun, sign in scale.nouns:
             behind = _NEXT_LIKELIEST * bool(found)
             if noun.islower():
@@ -253,7 +258,7 @@ class SchemaSenses:
                 meanings = sorted(self._vocabulary.meanings(content(noun)).items(), key=lambda it: -it[1])
                 costs = {it.target // 2: cost for it, cost in meanings if it.form != "kind" and cost < 1.15}
             else:
-                costs = dict.fromkeys(self.dates if noun == "DATE" else origins * (scale.degree != "plain"), 0.0)
+                costs = dates if noun == "DATE" else origins
             found = {
                 it: (cost + behind, sign) for it, cost in costs.items() if of_any_type or it in self.numeric
             } | found
@@ -269,7 +274,8 @@ class SchemaSenses:
     def _in_names(self, sentence: Sentence, named: set[int]) -> Senses:
         """Where the graph states no kinds, "Sales Team" and "Search Team" still show what a team is."""
         for at, word in enumerate(sentence.words):
-            for sort in self._sorts.called.get(singular(word), ()) if at not in named else ():
+            is_noun = at not in named and sentence.tokens[at].text.islower() and can_be(word, "NOUN")
+            for sort in self._sorts.called.get(singular(word), ()) if is_noun else ():
                 yield Sense(at, at + 1, "kind", (("likeness", _IN_NAMES),), sort)
 
     def _guessed(self, sentence: Sentence, at: int) -> Senses:

@@ -33,11 +33,10 @@ class Way(NamedTuple):
 
 
 class Sorts:
-    """`values`, `numeric`, `timely`, `stated`, `inferred`, `unnamed`, `nameless`, `people` and `lifeless` are sets of sorts.
+    """`values`, `numeric`, `timely`, `stated`, `inferred`, `unnamed` and `nameless` are sets of sorts.
 
-    `of_values` gives the sort of a relation's values, and `called` the unnamed sorts whose names all have a word.
-    The vocabulary fills in `people` and `lifeless`, and in `cues` the prepositions
-    that may stand for each step.
+    `of_values` gives the sort of a relation's values, and `called` the unnamed sorts whose names all have some word.
+    The vocabulary fills in the sets `people` and `lifeless`, and in `cues` the prepositions that may stand for a step.
     """
 
     def __init__(self, graph: KnowledgeGraph) -> None:

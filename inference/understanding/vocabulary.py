@@ -283,6 +283,7 @@ def _cost(cosine: float, word: str, other: str) -> float:
 
 
 def _asking(question: str, step: int, cost: float) -> _Phrase:
+    step ^= question.lower().startswith("whose")  # Its noun is for the topic, and not for the answer.
     return _Phrase(
         content(re.sub(r"(?i)^how (many|much)", "", question).replace(GAP, " ")), Meaning("noun", step), cost
     )

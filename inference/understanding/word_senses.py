@@ -37,12 +37,13 @@ def _own(sentence: Sentence, start: int, end: int, senses: list[Sense], known: s
     )
     if not is_inside and sentence.phrases.get((start, end + 1)) not in scales():  # "Phone number of", "most recent"
         yield from (Sense(start, end, "word", (), role=it) for it in sorted(roles & _OPERATORS))
-    if is_one and is_small(phrase):
+    is_code = is_one and sentence.is_code(start)
+    if is_one and is_small(phrase) and not is_code:
         yield Sense(start, end, "word", ())
         return
     own = (word_feature(stem(phrase), "nothing"), 1.0)
     exact = [it.steps[0] for it in senses if it[:2] == (start, end) and it.type == "verb" and not it.likeness]
-    if feature := _passing_over(sentence, start, end, senses, start in known and is_one):
+    if not is_code and (feature := _passing_over(sentence, start, end, senses, start in known and is_one)):
         yield Sense(start, end, "word", ((feature, 1), own), steps=tuple(exact), role="joins" * ("joins" in roles))
     elif is_one:
         yield Sense(start, end, "word", (("unclaimed", 1), own), role="unclaimed")
