@@ -67,7 +67,7 @@ class RoughNames:
     def _synonyms(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
         for span, phrase in sentence.phrases.items():
             if len(phrase) > 1 and (not roles_of(phrase) or sentence.typed(*span).isupper()):  # "US" is not "us".
-                nodes = self._by_synonym.get(phrase) or self._by_synonym.get(phrase.removesuffix("s"), ())
+                nodes = self._by_synonym.get(phrase) or self._by_synonym.get(phrase.removesuffix("s"), set())
                 yield from ((span, it, _SYNONYM) for it in nodes)
 
     def _worded(self, sentence: Sentence) -> Iterator[tuple[tuple[int, int], int, float]]:
