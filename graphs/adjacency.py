@@ -100,7 +100,14 @@ def sort_order(
     for size, column in ((nodes, second), (kinds, third)):
         keys *= size
         keys += column
-    return np.argsort(keys)
+    if nodes * nodes * kinds * len(keys) >= 2**64:
+        return np.argsort(keys)
+    # Sorting numbers is five times as fast as sorting their positions, so each key carries its own.
+    packed = keys.view(np.uint64)
+    packed *= len(keys)
+    packed += np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    return np.remainder(packed, len(keys), out=packed).view(np.intp)
 
 
 class EdgesByRelation:
