@@ -8,6 +8,7 @@ from tellapart.graphs.querying.predicates import is_a
 from tellapart.inference.understanding.costs import Feature
 from tellapart.inference.understanding.drafts import Draft, Mention
 from tellapart.inference.understanding.english import Sentence, is_small
+from tellapart.inference.understanding.grammar import is_participle
 
 
 class Ask(NamedTuple):
@@ -65,9 +66,10 @@ def _askable(sentence: Sentence, draft: Draft, ask: Ask) -> dict[int, str]:
     is_value = (
         phrase and not nouns and phrase[-1].sense.type == "value" and (ask.at >= 0 or phrase[-1].sense.role != "sure")
     )
-    if is_value and (
-        is_adjacent or sentence.word(ask.at) == "who" or phrase[-1].sense.role == "flag"
-    ):  # "How many Fords" asks for what has that value.
+    # "What is for sale?", where the small word may be a part of the value.
+    is_said_of = any(sentence.has(at, "link") or sentence.word(at) == "many" for at in (*between, between.stop))
+    # "How many Fords" asks for what has that value.
+    if is_value and (is_adjacent or is_said_of or sentence.word(ask.at) == "who" or phrase[-1].sense.role == "flag"):
         return {draft.parents[phrase[-1].part] if phrase[-1].part else 1: ""}
     # "Which rivers" and "how many rivers" ask for rivers and nothing else.
     is_fixed = bool(nouns) and is_adjacent and has_ask_word
@@ -99,7 +101,8 @@ def _first_phrase(sentence: Sentence, mentions: list[Mention], deeds: list[int])
         if (
             not is_joined
             or before.sense.role in ("person", "scale")
-            or (_is_noun(before) and (mention.sense.type == "verb" or _is_past(sentence, mention)))
+            or (mention.sense.type == "verb" and _is_noun(before))
+            or ((_is_noun(before) or before.sense.type == "value") and _is_past(sentence, mention))
         ):
             break
         phrase.append(mention)
@@ -109,7 +112,7 @@ def _first_phrase(sentence: Sentence, mentions: list[Mention], deeds: list[int])
 def _is_past(sentence: Sentence, mention: Mention) -> bool:
     """As "closed" is in "Which shop closed first?", even where a column has that name."""
     word = sentence.word(mention.sense.end - 1)
-    return mention.sense.type == "field" and word.endswith("ed") and not is_a(word, "NOUN")
+    return mention.sense.type == "field" and is_participle(word) and not is_a(word, "NOUN")
 
 
 def _is_noun(mention: Mention) -> bool:

@@ -11,6 +11,7 @@ from tellapart.inference.understanding.costs import data_lines
 
 _TOKEN = re.compile(r"n['’]t\b|['’]s\b|(?<=s)['’](?= )|[^\W_]+?(?=n['’]t\b)|[^\W_]+|[,;:.?!<>=≥≤+]", re.IGNORECASE)
 _SMALL = frozenset(("article", "be", "do", "have", "of", "link", "clause", "whose", "and", "stop", "ask"))
+_DENYING = re.compile(r"^(un|non|in|im|ir|dis)(?=...)|(?<=...)less$")
 _CLITICS = ("ca", "wo", "d", "ll", "m", "re", "ve")
 _LONGEST_PHRASE = 5
 # What the words between two mentions are like. The first role that one of them has decides.
@@ -79,6 +80,11 @@ def scales() -> dict[str, Scale]:
             found["most recently"] = Scale(nouns, "most")
     found["eldest"], asks = found["oldest"], _lines_of("asks ").items()
     return found | {phrase: Scale(tuple((it, 1) for it in nouns), "plain") for phrase, nouns in asks}
+
+
+def without_denial(word: str) -> str:
+    """As "paid" is of "unpaid", and "cord" of "cordless"."""
+    return _DENYING.sub("", word)
 
 
 def life_event(words: Sequence[str]) -> str:

@@ -21,6 +21,10 @@ def can_be(word: str, part_of_speech: str) -> bool:
     return any(is_a(it, part_of_speech) for it in forms_of(word))
 
 
+def is_participle(word: str) -> bool:
+    return word.endswith("ed") or any(inflect(it, "VBN") == word for it in forms_of(word) if is_a(it, "VERB"))
+
+
 def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
     word, before = sentence.words[start], start - 1
     if end > start + 1:
@@ -36,7 +40,8 @@ def may_be(sentence: Sentence, start: int, end: int) -> MayBe:
     is_before_a_degree = sentence.word(end) == "the" and sentence.has(end + 1, "most", "fewest")  # "Costs the most"
     if is_verb and (sentence.word(before) == "who" or (is_before_a_degree and sentence.word(before) != "which")):
         return MayBe(False, True, False)
-    if word.endswith("ing") and is_noun and (scale := scales().get(sentence.word(before))) and scale.degree == "most":
+    is_ranked = sentence.word(before).endswith("est") and sentence.word(before) in scales()
+    if is_ranked and not (is_participle(word) or is_small(word)):
         return MayBe(True, False, True)  # "The oldest building"
     is_asked = sentence.word(before) == "which" and (sentence.opens(before) or sentence.has(before - 1, "link"))
     is_determined = sentence.has(before, "article", "whose", "of") and sentence.word(before) not in ("also", "ever")
@@ -62,13 +67,12 @@ def is_turned(sentence: Sentence, start: int, end: int, form: str) -> bool:
     """Whether what stands before the words is the object of a statement of this form, and not its subject."""
     word, before = sentence.words[start], start - 1
     verbs = [it for it in forms_of(word) if is_a(it, "VERB")]
-    is_participle = word.endswith("ed") or any(inflect(it, "VBN") == word for it in verbs)
     if form == "copula":  # "A includes B" turns "B is included in A".
-        return bool(verbs) and not (is_participle or can_be(word, "NOUN") or sentence.has(end, "link"))
+        return bool(verbs) and not (is_participle(word) or can_be(word, "NOUN") or sentence.has(end, "link"))
     while sentence.has(before, "not", "article") or sentence.word(before).endswith("ly"):
         before -= 1
     has_agent = "by" in sentence.words[end : end + 2] or sentence.word(0) == "by"
-    return is_participle and (has_agent or sentence.has(before, "be"))
+    return is_participle(word) and (has_agent or sentence.has(before, "be"))
 
 
 def is_relative(sentence: Sentence, at: int) -> bool:

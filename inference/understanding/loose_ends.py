@@ -18,7 +18,11 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
         if len({tree.sentence.word(it.start)[:4] for it in senses if it.role == "guessed"}) > 1:
             yield "two guesses", 1
         is_named = any(it.type == "name" for it in senses)
-        yield "unsaid detour", is_named and operators.operation not in ("sum", "mean") and _is_detour(tree, part)
+        is_topic = any(it.nodes and (it.sorts & tree.sorts.people or operators.operation == "sum") for it in senses)
+        yield (
+            "unsaid detour",
+            (is_named or is_topic) and not _adds_up(tree, operators, part) and _is_detour(tree, part),
+        )
         holders = [tree.steps[it] for it in children if tree.is_plain(part)]
         yield "one holder twice", any(holders.count(it) > 1 and tree.sorts.leads_to_one(it) for it in holders)
         if part == tree.root:
@@ -58,6 +62,8 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
     if tree.sentence.word(ask.at) in ("who", "whom") and not own & tree.sorts.people:
         is_lifeless = tree.is_numeric(tree.root) or not (is_said or own & ~tree.sorts.lifeless)
         yield "who is no person", 4 if is_lifeless else bool(tree.sorts.people and not tree.senses[tree.root])
+    is_what = tree.sentence.word(ask.at) in ("what", "which") and not tree.senses[tree.root]
+    yield "unasked date", is_what and tree.is_timely(tree.root)  # "What has Ann sold?" does not ask when.
     # "What did Ann borrow?" does not ask for her loans.
     yield "unsaid rows", not (operators.operation != "list" or tree.senses[tree.root] or own & ~tree.sorts.nameless)
 
@@ -183,6 +189,13 @@ def _is_detour(tree: Tree, name: int) -> bool:
         unsaid = [it for it in tree.children[part] if not tree.said[it]] + [tree.parents[part]] * (not tree.said[part])
         reached += [it for it in unsaid if it not in reached and not tree.senses[it]]
     return any(it in ends and tree.draft.sorts[it] & ~tree.sorts.nameless for it in reached[1:])
+
+
+def _adds_up(tree: Tree, operators: Operators, name: int) -> bool:
+    """A team's goals are those of its players, but the calories of butter are not those of the dishes that have it."""
+    is_said = any(it.role in ("sum", "mean") for it in tree.draft.words)
+    are_its_own = all(tree.sorts.leads_to_one(tree.steps[it]) for it in tree.above(name)[:-2])
+    return operators.operation in ("sum", "mean") and (is_said or are_its_own)
 
 
 def _ends_in_a_place(sentence: Sentence) -> bool:

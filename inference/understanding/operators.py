@@ -94,7 +94,8 @@ class Operators:
             or any(it.type == "name" for it in tree.senses[noun])
         ):
             return False
-        meant = [tree.parents[noun], *tree.children[noun]] if tree.is_plain(noun) else [noun]
+        is_value = tree.is_plain(noun) and not tree.draft.sorts[noun] & tree.sorts.people
+        meant = [tree.parents[noun], *tree.children[noun]] if is_value else [noun]
         return tree.parents[value] not in meant
 
     def _placed(self, word: Sense) -> Taken:

@@ -177,7 +177,8 @@ class QuestionReader:
                     outcome, operation = self.outcome(reading), reading.query.operation
                     named = {node for it in reading.senses if it.type == "name" for node in it.nodes}
                     kinds = (self.graph.kinds.names[it.kind] for it in reading.senses if it.kind is not None)
-                    named.update(node for it in kinds for node in self.graph.called(it))
+                    texts = (*kinds, *(self.graph.names[it] for it in named))  # A row's name is one of its cells too.
+                    named.update(node for it in texts for node in self.graph.called(it))
                     is_echo = 0 < len(outcome.found) <= len(named) and named.issuperset(outcome.found.tolist())
                     features = (("empty", outcome.is_empty), ("echo", is_echo)) * (operation != "whether")
                     readings[reading.query] = self._with(reading, features)

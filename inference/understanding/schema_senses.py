@@ -6,7 +6,16 @@ from functools import cache
 from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.querying.predicates import name_words, singular
 from tellapart.inference.understanding.costs import Feature, word_feature
-from tellapart.inference.understanding.english import Scale, Sentence, is_small, life_event, roles_of, scales, unit_of
+from tellapart.inference.understanding.english import (
+    Scale,
+    Sentence,
+    is_small,
+    life_event,
+    roles_of,
+    scales,
+    unit_of,
+    without_denial,
+)
 from tellapart.inference.understanding.grammar import MayBe, can_be, is_kind_noun, is_relative, is_turned, may_be
 from tellapart.inference.understanding.senses import Sense, Senses
 from tellapart.inference.understanding.sorts import Sorts
@@ -50,7 +59,7 @@ class SchemaSenses:
         senses = [it for span, words in spans.items() for it in self._meant(sentence, span, words, meant[span])]
         compound = {it.start for it in senses if len(it.tokens) > 1 and it.likeness <= SURE}  # "Last name"
         senses += [it for it in self._scales(sentence) if it.start not in compound or len(it.tokens) > 1]
-        senses += (*self._people(sentence), *self._in_names(sentence, named))
+        senses += (*self._people(sentence), *self._in_names(sentence, named), *self._denied_flags(sentence))
         known = {at for it in (*senses, *names) if it.likeness < (0.5 if it.nodes else SURE) for at in it.tokens}
         for at in (it for it in range(len(sentence.words)) if it not in known):
             nearness = ("guess of a known word", max(2.6 - min(meant.get((at, at + 1), {}).values(), default=9), 0))
@@ -271,6 +280,16 @@ class SchemaSenses:
                     features = (("likeness", cost / 2), (word_feature(stem(word), self._sorts.label(sort)), 1.0))
                     yield Sense(at, at + 1, "kind", features, sort, role="person")
 
+    def _denied_flags(self, sentence: Sentence) -> Senses:
+        """What is "unpaid" has a no under "paid"."""
+        for at, word in enumerate(sentence.words):
+            meanings = self._vocabulary.meanings((rest,), False) if (rest := without_denial(word)) != word else {}
+            for relation in {it.target // 2 for it, cost in meanings.items() if it.form != "kind" and not cost}:
+                if truths := self._sorts.truths(relation):
+                    noes = tuple(it for it in self._graph.schema.tails(relation).tolist() if it not in truths)
+                    features = (("likeness", 0), ("value", 1), ("flag", 1))
+                    yield Sense(at, at + 1, "value", features, self._sorts.of_values[relation], role="flag", nodes=noes)
+
     def _in_names(self, sentence: Sentence, named: set[int]) -> Senses:
         """Where the graph states no kinds, "Sales Team" and "Search Team" still show what a team is."""
         for at, word in enumerate(sentence.words):
@@ -284,6 +303,7 @@ class SchemaSenses:
         is_noun = can_be(word, "NOUN") and not word.endswith("ed") and may_be(sentence, at, at + 1).noun
         is_deed = can_be(word, "VERB") and at and sentence.tokens[at - 1].text.istitle() and not sentence.opens(at - 1)
         is_free = roles_of(word) <= {"person", "request", "general"} and word not in scales()
+        is_free &= singular(word) not in ("year", "month", "day", "date")  # Those would be values.
         if (
             is_noun
             and is_common

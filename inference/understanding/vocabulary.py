@@ -16,7 +16,7 @@ from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.english import is_ordinary, zipf
 from tellapart.graphs.literals import ValueType
 from tellapart.graphs.querying.predicates import Predicate, forms_of, implied_by, is_a, is_word, name_words, singular
-from tellapart.inference.understanding.english import Sentence, is_small, unit_of
+from tellapart.inference.understanding.english import Sentence, is_small, unit_of, without_denial
 from tellapart.inference.understanding.sorts import Sorts, bits, union
 from tellapart.inference.understanding.synonyms import (
     group_nouns,
@@ -149,6 +149,8 @@ class Vocabulary:
         found: dict[Meaning, float] = {}
         for at, cost in costs.items():
             own, meaning, own_cost = self._phrases[at]
+            if cost and any(_is_another(word, it) for word in words for it in own):
+                continue
             meaning = meaning._replace(is_partial=len(own) > len(words) and cost == aligned.get(at))
             if cost + own_cost < found.get(meaning, FAR):
                 found[meaning] = cost + own_cost
@@ -280,6 +282,15 @@ def _cost(cosine: float, word: str, other: str) -> float:
         return max(cost, _RESPELT)
     are_listed = all(any(stem(it) in listed_words() for it in forms_of(own)) for own in (word, other))
     return max(cost, _MERELY_NEAR) * (1 + are_listed)
+
+
+def _is_another(word: str, other: str) -> bool:
+    """Whether an affix makes one the opposite of the other, or a "teammate" of a "team"."""
+    pairs = (
+        (it, without_denial(it).removesuffix("s").removesuffix("mate"), own)
+        for it, own in ((word, other), (other, word))
+    )
+    return any(rest != it.removesuffix("s") and keys_of(rest) & keys_of(own) for it, rest, own in pairs)
 
 
 def _asking(question: str, step: int, cost: float) -> _Phrase:

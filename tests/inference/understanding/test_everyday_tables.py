@@ -91,7 +91,11 @@ def family(tmp_path_factory):
             "3,Cora Quill,CA,B,43,1,1977-04-15,2015-06-16",
         ),
         "pets": table("id,name,species,owner_id,age,weight", "1,Rex,dog,2,4,31000", "2,Bolux,dog,3,7,12000"),
-        "shops": table("id,name,opened,closed", "1,Zorvex,1900-01-15,1990-03-15", "2,Kelmar,1950-02-15,1970-05-15"),
+        "shops": table(
+            "id,name,type,opened,closed,insured,status,team",
+            "1,Zorvex,Bakery,1900-01-15,1990-03-15,yes,For Sale,Reds",
+            "2,Kelmar,Florist,1950-02-15,1970-05-15,no,Under Offer,Reds",
+        ),
     }
     return Asker(tables, tmp_path_factory.mktemp("family"))
 
@@ -107,6 +111,10 @@ def family(tmp_path_factory):
         ("Who is the newest person?", "Ben Quill"),
         ("Which is the oldest shop?", "Zorvex"),
         ("Which shop closed first?", "Kelmar"),
+        ("Which shops are uninsured?", "Kelmar"),
+        ("bakeries opened before 1920", "Zorvex"),
+        ("what is for sale", "Zorvex"),
+        ("How many are under offer?", "1"),
         ("Who has a dog?", "Ben Quill|Cora Quill"),
         ("Whose pet is Rex?", "Ben Quill"),
     ],
@@ -142,10 +150,23 @@ def test_a_superlative_in_a_relations_name_is_not_turned_round_or_dropped(tmp_pa
     assert ask("Which land has the highest point?")["answers"] == []
 
 
+def test_what_a_thing_lacks_is_not_added_up_from_its_neighbours(tmp_path):
+    facts = [(dish, "contains", it) for dish in ("Zorvex", "Kelmar") for it in ("Tusol", "Pemeth")]
+    ask = Asker([*facts, ("Zorvex", "calories", "300"), ("Kelmar", "calories", "450")], tmp_path)
+    ask.check("How many calories does Zorvex have?", "300")
+    assert ask("How many calories does Tusol have?")["answers"] == []
+
+
 def test_a_word_that_all_names_hold_stands_for_their_kind(tmp_path):
     facts = [("Ada Quill", "member of", "Search Team"), ("Ben Rusk", "member of", "Sales Team")]
     ask = Asker([*facts, ("Ada Quill", "based in", "Galdor"), ("Ben Rusk", "based in", "Hestin")], tmp_path)
     ask.check("Which team is Ada Quill on?", "Search Team")
+
+
+def test_an_affix_that_changes_the_meaning_is_not_dropped(tmp_path):
+    ask = Asker([("Ada Quill", "owns", "Rex"), ("Rex", "team", "Zorvex")], tmp_path)
+    ask.graph.encode = lambda texts: np.array([["team" in it, 0.0] for it in texts])
+    assert ask("Who is Rex's teammate?", reader=QuestionReader(ask.graph, {}, {}))["answers"] == []
 
 
 def test_a_noun_that_is_only_near_a_kind_is_not_taken_for_all_of_it(tmp_path):
