@@ -132,12 +132,13 @@ def _unread(reader: QuestionReader, question: str, understood: Understanding, be
             return _declined("no_topic", note, suggestions=suggestions, not_understood=words)
     if words:
         return _not_understood(words)
-    if best and reader.outcome(best).holds and ("vouched for", True) not in best.features:
-        note = "I did not understand how the words of this question belong together."
-        return _declined("not_understood", note, suggestions=_suggested(reader, question, [best]))
     if not best and not understood.links:
         return _declined("no_topic", "Nothing in the question links to the graph, so it has no topic.")
-    return _declined("no_path", "The graph has nothing that joins these words in the way that the question does.")
+    if best and reader.outcome(best).is_empty:
+        return _declined("no_path", "The graph has nothing that joins these words in the way that the question does.")
+    offered = [best] if best and ("vouched for", True) not in best.features else []
+    note = "I did not understand how the words of this question belong together."
+    return _declined("not_understood", note, suggestions=_suggested(reader, question, offered))
 
 
 def _joined(senses: Sequence[Sense]) -> list[tuple[int, int]]:

@@ -26,7 +26,8 @@ def ask_of(sentence: Sentence, draft: Draft) -> Ask:
     asks: list[Ask] = []
     has_asked = False
     for at in range(len(sentence.words)):
-        opens = sentence.opens(at) and at not in inside
+        is_after_a_name = not inside.isdisjoint((at - 2, at - 1)) and sentence.tokens[at].text.islower()
+        opens = sentence.opens(at) and at not in inside and not is_after_a_name  # "Acme Inc. is owned by whom?"
         has_asked = has_asked and not opens
         is_relative = ends.get(at, "verb") != "verb" and sentence.has(at, "clause", "whose")
         is_relative = is_relative and at + 1 < len(sentence.words) and not sentence.has(at + 1, "stop")

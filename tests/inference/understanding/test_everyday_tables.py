@@ -157,6 +157,13 @@ def test_what_a_thing_lacks_is_not_added_up_from_its_neighbours(tmp_path):
     assert ask("How many calories does Tusol have?")["answers"] == []
 
 
+@pytest.mark.parametrize("name", ["Zorvex Inc.", "Kelmar!"])
+def test_a_stop_in_a_name_ends_no_sentence(tmp_path, name):
+    Asker([("Ada Quill", "owns", name), ("Ben Rusk", "owns", "Tusol")], tmp_path).check(
+        f"{name} is owned by whom?", "Ada Quill"
+    )
+
+
 def test_a_word_that_all_names_hold_stands_for_their_kind(tmp_path):
     facts = [("Ada Quill", "member of", "Search Team"), ("Ben Rusk", "member of", "Sales Team")]
     ask = Asker([*facts, ("Ada Quill", "based in", "Galdor"), ("Ben Rusk", "based in", "Hestin")], tmp_path)
