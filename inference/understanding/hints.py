@@ -1,6 +1,7 @@
 """The path model's reading of a question. It has learnt more wordings than the vocabulary has, but ignores words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tellapart.graphs.querying.predicates import forms_of
@@ -52,6 +53,11 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         return None
     outside = [it for it in senses if it.end <= start or it.start >= end]
     clear = [it for it in outside if it.type != "word" and it.role == "" and not it.nodes and it.likeness < _CLEAR]
+    shared = [
+        it for it in clear if len(it.steps) == 2 and any(sentence.has(it.start - back, "same") for back in (1, 2))
+    ]
+    if shared and {it.steps[0] // 2 for it in shared}.isdisjoint(_there_and_back(hint)):
+        return None  # "Share an owner" is more than "owner".
     near = [it for it in outside if it.steps and not it.role and it.type != "word" and it.likeness < ONLY_NEAR]
     near = [it for it in near if not any(own.start == it.start for own in clear)]
     ends = [sorts.sources(hint.steps[0]), *(sorts.sources(it ^ 1) for it in hint.steps)]
@@ -82,6 +88,10 @@ def unsaid_relations(hint: Hint, sentence: Sentence, senses: Sequence[Sense], so
         if not unsaid and (is_near or not (sorts.unnamed and is_kind_noun(sentence, at))):
             return None
     return len(unsaid)
+
+
+def _there_and_back(hint: Hint) -> Iterator[int]:
+    return (one // 2 for one, other in pairwise(hint.steps) if one // 2 == other // 2)
 
 
 def _is_on(sense: Sense, hint: Hint, ends: Sequence[int], follows_topic: bool, sorts: Sorts) -> bool:

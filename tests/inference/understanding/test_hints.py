@@ -44,3 +44,9 @@ def test_a_hint_against_the_direction_of_a_verb_is_refused(firms):
 
 def test_a_hint_that_ends_at_another_kind_is_refused(harbour):
     assert hinted(harbour, "Which boat frobs Ben Rusk?", "Ben Rusk", "reports to")["answer"] != "Ada Quill"
+
+
+def test_a_hint_that_drops_the_sharing_is_refused(firms):
+    question = "Who frobs the things that share an owner with Zorvex?"
+    assert names(hinted(firms, question, "Zorvex", "~owns", "owns", "~audits")) == {"Vesk"}
+    assert hinted(firms, question, "Zorvex", "~owns", "located in")["answers"] == []
