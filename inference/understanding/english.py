@@ -78,7 +78,8 @@ def scales() -> dict[str, Scale]:
             found[adjective] = Scale(nouns, "most")
         if adjective == "recent":
             found["most recently"] = Scale(nouns, "most")
-    found["eldest"], asks = found["oldest"], _lines_of("asks ").items()
+    found["eldest"] = found["oldest"]
+    asks = _lines_of("asks ").items()
     return found | {phrase: Scale(tuple((it, 1) for it in nouns), "plain") for phrase, nouns in asks}
 
 

@@ -66,9 +66,8 @@ def is_kind_noun(sentence: Sentence, at: int) -> bool:
 def is_turned(sentence: Sentence, start: int, end: int, form: str) -> bool:
     """Whether what stands before the words is the object of a statement of this form, and not its subject."""
     word, before = sentence.words[start], start - 1
-    verbs = [it for it in forms_of(word) if is_a(it, "VERB")]
     if form == "copula":  # "A includes B" turns "B is included in A".
-        return bool(verbs) and not (is_participle(word) or can_be(word, "NOUN") or sentence.has(end, "link"))
+        return can_be(word, "VERB") and not (is_participle(word) or can_be(word, "NOUN") or sentence.has(end, "link"))
     while sentence.has(before, "not", "article") or sentence.word(before).endswith("ly"):
         before -= 1
     has_agent = "by" in sentence.words[end : end + 2] or sentence.word(0) == "by"

@@ -52,12 +52,10 @@ def loose_features(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Featu
     )
     yield "where with a further step", is_where and any(_lies_elsewhere(tree, it) for it in tree.children[tree.root])
     if _is_anybody(tree):
-        is_had = tree.sentence.has(ask.at + 1, "have")  # In "Who has a dog?" the value stands for its holder.
-        said = {tree.parents[part] if is_had and it.type == "value" else part for it, part, _ in tree.mentions}
-        yield (
-            "unsaid who",
-            0.2 if said.union(it.part for it in tree.mentions).issuperset(tree.children[tree.root]) else 1,
-        )
+        said = {it.part for it in tree.mentions}
+        if tree.sentence.has(ask.at + 1, "have"):  # In "Who has a dog?" the value stands for its holder.
+            said |= {tree.parents[it.part] for it in tree.mentions if it.sense.type == "value"}
+        yield "unsaid who", 0.2 if said.issuperset(tree.children[tree.root]) else 1
     own, is_said = tree.draft.sorts[tree.root], any(it.kind is not None for it in tree.senses[tree.root])
     if tree.sentence.word(ask.at) in ("who", "whom") and not own & tree.sorts.people:
         is_lifeless = tree.is_numeric(tree.root) or not (is_said or own & ~tree.sorts.lifeless)
@@ -73,9 +71,10 @@ def loose_words(tree: Tree, operators: Operators, ask: Ask) -> Iterator[Sense]:
     sentence, mentions = tree.sentence, tree.mentions
     for part in range(len(tree.parents)):
         senses = tree.senses[part]
-        if senses and _is_loose(tree, operators, part) and _is_value(tree, part) and not _is_had(tree, senses[0]):
+        is_loose = bool(senses) and _is_loose(tree, operators, part)
+        if is_loose and _is_value(tree, part) and not _is_had(tree, senses[0]):
             yield from senses
-        elif _is_loose(tree, operators, part):  # "Thrillers" are not all that has a genre.
+        elif is_loose:  # "Thrillers" are not all that has a genre.
             yield from (it for it in senses if it.guess and it.type == "noun")
         # Without a step that was said, any noun would ask for whatever lies next to the topic.
         is_held = tree.is_given(part) or any(tree.said[it] for it in (part, *tree.children[part]) if it != tree.root)
@@ -193,9 +192,11 @@ def _is_detour(tree: Tree, name: int) -> bool:
 
 def _adds_up(tree: Tree, operators: Operators, name: int) -> bool:
     """A team's goals are those of its players, but the calories of butter are not those of the dishes that have it."""
+    if operators.operation not in ("sum", "mean"):
+        return False
     is_said = any(it.role in ("sum", "mean") for it in tree.draft.words)
     are_its_own = all(tree.sorts.leads_to_one(tree.steps[it]) for it in tree.above(name)[:-2])
-    return operators.operation in ("sum", "mean") and (is_said or are_its_own)
+    return is_said or are_its_own
 
 
 def _ends_in_a_place(sentence: Sentence) -> bool:

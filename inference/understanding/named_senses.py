@@ -11,10 +11,10 @@ from tellapart.graphs.linking.words import without_possessive
 from tellapart.graphs.querying.predicates import is_a, singular
 from tellapart.inference.understanding.english import Sentence, roles_of
 from tellapart.inference.understanding.senses import Sense, Senses
-from tellapart.inference.understanding.sorts import Sorts
+from tellapart.inference.understanding.sorts import MOST_IN_A_CATEGORY, Sorts
 from tellapart.inference.understanding.vocabulary import content
 
-_AS_SURE, _OTHER_NUMBER, _FEW, _MANY = 0.2, 0.45, 40, 500
+_AS_SURE, _OTHER_NUMBER, _MANY = 0.2, 0.45, 500
 _TELLING = 5.0  # Words with less information, in Zipf units, may well be a name by chance.
 
 
@@ -45,7 +45,7 @@ def name_senses(graph: KnowledgeGraph, sorts: Sorts, sentence: Sentence, links: 
 
 def _sense(graph: KnowledgeGraph, sorts: Sorts, sentence: Sentence, link: Link, bare: Sense, doubt: float) -> Sense:
     type_ = "value" if bare.sorts & sorts.values else "name"
-    if type_ == "value" and sorts.size(bare.sorts) <= _FEW and link.span.islower() and doubt >= 1:
+    if type_ == "value" and sorts.size(bare.sorts) <= MOST_IN_A_CATEGORY and link.span.islower() and doubt >= 1:
         # People type a category in lower case, however their table has it.
         doubt = doubt - 0.5 if doubt < 3 else doubt - 2.5 * (" " in link.span)
     is_kind = sorts.is_plain(bare.sorts) and link.node in sorts.kind_names

@@ -73,16 +73,16 @@ class Operators:
     def _is_a_total(self) -> bool:
         """ "The total of the bills" and "how much did Ann pay" are one number, even if each bill has a "total"."""
         tree, sentence, holders = self._tree, self._sentence, self._tree.children[self._tree.root]
+        if not tree.is_numeric(tree.root) or "each" in self._roles:
+            return False
         is_total = any(sentence.has(it.start, "sum") and len(it.tokens) == 1 for it in tree.senses[tree.root])
-        is_amount = "much" in sentence.words and tree.is_numeric(tree.root)
-        is_amount = is_amount and any(
+        is_amount = "much" in sentence.words and any(
             tree.sorts.nouns(it)[-1] in ("total", "amount") for it in bits(tree.draft.sorts[tree.root])
         )
         said = [it for part in holders for it in tree.senses[part]]
         is_plural = any(sentence.word(it.end - 1).endswith("s") and not it.nodes for it in said)
         are_rows = not said and all(tree.draft.sorts[it] & tree.sorts.nameless for it in holders)
-        are_several = is_total and is_plural or ((is_total or is_amount) and are_rows)
-        return are_several and tree.is_numeric(tree.root) and "each" not in self._roles
+        return (is_total and is_plural) or ((is_total or is_amount) and are_rows)
 
     def _ranks_another(self, adjective: Sense, value: int) -> bool:
         """In "Who has the oldest dog?" the age is that of the dog."""

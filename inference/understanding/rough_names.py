@@ -8,11 +8,11 @@ from tellapart.graphs.knowledge_graph import KnowledgeGraph
 from tellapart.graphs.linking.links import LEAST_SCORE, Link, Match
 from tellapart.graphs.querying.predicates import singular
 from tellapart.inference.understanding.english import Sentence, is_small, roles_of
-from tellapart.inference.understanding.sorts import Sorts, bits
+from tellapart.inference.understanding.sorts import MOST_IN_A_CATEGORY, Sorts, bits
 from tellapart.inference.understanding.synonyms import value_lines
 from tellapart.inference.understanding.vocabulary import content, keys_of
 
-_MOST_IN_A_CATEGORY, _MOST_WITH_ADJECTIVES = 40, 300
+_MOST_WITH_ADJECTIVES = 300
 _LONGEST_NAME = 5
 _ADJECTIVE_ENDINGS = ("an", "ese", "ish", "ic", "i", "ent", "al")
 _PLURAL, _SYNONYM, _ADJECTIVE, _SOME_WORDS = 0.9, 0.85, 0.7, 0.6
@@ -33,7 +33,7 @@ class RoughNames:
                     for synonym in value_lines().get(name, ()):
                         self._by_synonym[synonym].add(node)
                 words = content(name)
-                if len(words) == 1 or (len(nodes) <= _MOST_IN_A_CATEGORY and sorts.is_plain(sort)):
+                if len(words) == 1 or (len(nodes) <= MOST_IN_A_CATEGORY and sorts.is_plain(sort)):
                     for word in filter(str.isalpha, words):
                         self._by_start[word[:3]].add((node, words))
 

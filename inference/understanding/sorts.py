@@ -18,6 +18,7 @@ from tellapart.graphs.literals import ValueType
 from tellapart.graphs.querying.predicates import forms_of, name_words, singular
 from tellapart.inference.understanding.english import roles_of
 
+MOST_IN_A_CATEGORY = 40  # A sort with so few values is one of categories, such as a status.
 _MOST_KINDS = 200  # The smaller ones share a sort.
 _STRAY = 0.03  # Of a relation's facts. So few of an inferred kind come from namesakes.
 _LONGEST_WAY, _MOST_WAYS = 5, 8

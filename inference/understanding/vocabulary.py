@@ -149,10 +149,9 @@ class Vocabulary:
         found: dict[Meaning, float] = {}
         for at, cost in costs.items():
             own, meaning, own_cost = self._phrases[at]
-            if cost and any(_is_another(word, it) for word in words for it in own):
-                continue
             meaning = meaning._replace(is_partial=len(own) > len(words) and cost == aligned.get(at))
-            if cost + own_cost < found.get(meaning, FAR):
+            is_best = cost + own_cost < found.get(meaning, FAR)
+            if is_best and not (cost and any(_is_another(word, it) for word in words for it in own)):
                 found[meaning] = cost + own_cost
         return found
 
