@@ -13,7 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from .onednn import fast_products, is_traced
 from .pipeline_multiple_choice import PIPELINES
 from .saving import CARD, ORIGIN, Origin, PrivateByDefault, class_reference, copy_part, find_file
-from .shared_question import attention_bias, pack, unpack, unpack_attention
+from .shared_question import attention_bias, distance_correction, pack, unpack, unpack_attention
 from .stock_calls import make_task_layers_the_head, tell_peft
 
 FORMAT_VERSION = 1
@@ -195,8 +195,10 @@ class BackboneModel(PrivateByDefault, PreTrainedModel):
         return output.last_hidden_state
 
     def _packed_states(self, attention_mask: Tensor, **inputs: Tensor) -> Tensor:
-        dtype = self.get_input_embeddings().weight.dtype
-        return self._states(attention_mask=attention_bias(attention_mask, dtype), **inputs)
+        bias = attention_bias(attention_mask, self.get_input_embeddings().weight.dtype)
+        if self.backbone.config.model_type == "mpnet":
+            bias = bias + distance_correction(self.backbone.encoder, inputs["position_ids"])
+        return self._states(attention_mask=bias, **inputs)
 
     def _encode_in_parts(self, states_of: Callable[..., Tensor], inputs: dict[str, Tensor]) -> Tensor:
         mask = inputs["attention_mask"]

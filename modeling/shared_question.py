@@ -1,13 +1,13 @@
 """A question and all its choices as one sequence, so that the question is encoded once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-# These know a token's place by its position id alone. MPNet and DeBERTa count the distance in the sequence.
-BACKBONES = ("albert", "bert", "distilbert", "electra", "roberta", "xlm-roberta")
+# These can be told a token's place by its position id. DeBERTa counts the distance in the sequence.
+BACKBONES = ("albert", "bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta")
 _LONGEST = 512  # Beyond it, attention would cost more than the sharing saves.
 
 
@@ -56,3 +56,13 @@ def attention_bias(parts: Tensor, dtype: torch.dtype) -> Tensor:
     """[sequences, 1, slots, slots]. A token reads the question and its own part, so no choice affects another."""
     readable = (parts[:, None, :] == 1) | (parts[:, None, :] == parts[:, :, None])
     return (~readable[:, None]).to(dtype) * torch.finfo(dtype).min
+
+
+def distance_correction(encoder: Any, position_ids: Tensor) -> Tensor:
+    """[sequences, heads, slots, slots]. MPNet adds a bias for the distance in slots; this makes it one in positions."""
+    slots = torch.arange(position_ids.shape[1], device=position_ids.device)[None]
+    wanted, added = (
+        encoder.relative_attention_bias(encoder.relative_position_bucket(it[:, None, :] - it[:, :, None]))
+        for it in (position_ids, slots)
+    )
+    return (wanted - added).permute(0, 3, 1, 2)

@@ -61,7 +61,8 @@ def test_a_trained_model_gives_evidence(world, backbone, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "pooling", "fix"), [("mpnet", "mean", "--shared_question false"), ("bert", "cls", "pooling mean")]
+    ("family", "pooling", "fix"),
+    [("deberta-v2", "mean", "--shared_question false"), ("bert", "cls", "pooling mean")],
 )
 def test_settings_that_cannot_share_are_refused(world, backbone, tmp_path, family, pooling, fix):
     fields = QUICK | {"backbone": backbone(family), "pooling": pooling, "shared_question": True}
