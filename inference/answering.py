@@ -98,6 +98,11 @@ def answerer_for(
     return _ANSWERERS.get(folder.kind.name, RowAnswerer)(loaded, opened, folder)
 
 
+def verdict_answerer(generator: ModelFolder, graph: KnowledgeGraph | None) -> BaseAnswerer:
+    """A generator as a member of an ensemble, which lends it a graph. It scores the choices, and writes nothing."""
+    return RowAnswerer(generator.load(processes().device), graph, generator)
+
+
 def open_answerer(folders: Sequence[ModelFolder], graph: GraphLike | None = None) -> BaseAnswerer:
     if folders[1:]:
         raise InputError("Open questions take one model, not an ensemble. Give one.")
@@ -141,9 +146,13 @@ def predict(
             switch_to_bf16(answerer.loaded.model)
         return answerer.answer(records, False, batch_size)
 
+    folders.sort(key=lambda it: it.has_verdict)  # The first must hold a graph.
     results = answered_by(first := answerer_for(folders[0], opened))
     if folders[1:]:
-        results = _together(first.graph, [results, *(answered_by(answerer_for(it, opened)) for it in folders[1:])])
+        others = (
+            verdict_answerer(it, first.graph) if it.has_verdict else answerer_for(it, opened) for it in folders[1:]
+        )
+        results = _together(first.graph, [results, *map(answered_by, others)])
     if doubted := sum(bool(it["doubts"]) for it in results):
         logger.warning(f"{doubted:,} of {len(results):,} answers are doubtful. Their `doubts` say why.")
     if explain:

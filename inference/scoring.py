@@ -22,7 +22,8 @@ Scores = NDArray[np.float64]
 
 
 def probabilities_of(loaded: LoadedModel, rows: Any, batch_size: int = BATCH_SIZE) -> list[Scores]:
-    return to_probabilities(score_rows(loaded, rows, batch_size), loaded.model.config.calibration_temperature)
+    temperature = getattr(loaded.model.config, "calibration_temperature", 1.0)  # A generator is not calibrated.
+    return to_probabilities(score_rows(loaded, rows, batch_size), temperature)
 
 
 def score_rows(loaded: LoadedModel, rows: Any, batch_size: int = BATCH_SIZE) -> list[Scores]:
