@@ -14,8 +14,8 @@ class ReaderConfig(BackboneConfig):
         similarity_weight: Adds this times the cosine of question and choice to each score. It is in neither paper. A
             sentence encoder already answers well above chance by that cosine, which gives a small model a head start.
         calibration_temperature: Divides the logits on their way to probabilities.
-        similarity_over: What that cosine compares the question with. "choice" is the choice's own tokens. A model
-            stored without this field has "choice_and_knowledge", which takes in all that follows the choice.
+        similarity_over: What that cosine compares the question with. "choice" is the choice's own tokens, and
+            "choice_and_knowledge" takes in all that follows them. A model stored without this field has the second.
         shared_question: The question is encoded once for all its choices, which is faster. Each choice still reads
             the question, but the question no longer reads the choice. It is in neither paper.
     """

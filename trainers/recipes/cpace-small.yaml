@@ -14,9 +14,10 @@ reader:
   batch_size: 8
   num_train_epochs: 1
   min_steps: 100
-  # With the usual two values, it overrules the verdict in too many questions.
+  # With the usual rate and weight, it overrules the verdict in too many questions.
   learning_rate: 4e-4
   similarity_weight: 3
+  similarity_over: choice
   eval_strategy: "no"
   freeze_layers: 3
   backbone_dropout: 0

@@ -2,4 +2,5 @@
 extends: text-small
 knowledge: [triples, passages]  # Passages only where the dataset has some.
 withhold_knowledge: 0.3
+similarity_over: choice_and_knowledge
 split_explanation: true  # Where it reads one.
