@@ -68,6 +68,7 @@ DATASET := $(RUNS)/csqa$(if $(CPACE),-cpace)
 SCORED := $(if $(filter cpace-%,$(firstword $(notdir $(RECIPE)))),$(RUNS)/$(firstword $(RUN))/dataset,$(DATASET))
 
 csqa: $(INSTALLED)
+	$(if $(filter $(words $(RECIPE)),$(words $(sort $(RUN)))),,$(error Give RUN one different name for each recipe))
 	$(BIN)/tellapart graph "$(GRAPH)" --preset conceptnet $(if $(DICTIONARY),--dictionary "$(DICTIONARY)") \
 		--out "$(RUNS)/conceptnet"
 	$(BIN)/tellapart build csqa-inhouse $(if $(CSQA),--from "$(CSQA)") --graph "$(RUNS)/conceptnet" \

@@ -20,7 +20,7 @@ from tellapart.evaluation.open_scores import score_open
 from tellapart.evaluation.result_files import write_leaderboard, write_results
 from tellapart.evaluation.stage_scores import score_generator, score_stage
 from tellapart.evaluation.sweeps.comparison import compare_sweeps, is_sweep
-from tellapart.inference.answering import answerer_for, open_answerer, verdict_answerer
+from tellapart.inference.answering import answerer_for, check_members, open_answerer, verdict_answerer
 from tellapart.inference.batching import processes
 from tellapart.inference.controls import Control
 from tellapart.inference.model_folder import ModelFolder, ModelNames, model_names
@@ -85,6 +85,7 @@ def evaluate(
             raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
         return compare_sweeps(names, DatasetFolder(dataset), split)
     folders, data = [ModelFolder(name, trust_remote_code) for name in names], DatasetFolder(dataset)
+    check_members(folders)
     stored = data.split(split)
     if not len(stored):
         raise InputError(

@@ -98,9 +98,18 @@ def answerer_for(
     return _ANSWERERS.get(folder.kind.name, RowAnswerer)(loaded, opened, folder)
 
 
+def check_members(folders: Sequence[ModelFolder]) -> None:
+    """Before any member of an ensemble has spent time on the questions."""
+    for folder in folders if folders[1:] else ():
+        if not (folder.kind.picks_choice or folder.has_verdict):
+            raise InputError(
+                f"{folder.name} does not score choices. Leave it out, or give a generator that has `verdict: true`."
+            )
+
+
 def verdict_answerer(generator: ModelFolder, graph: KnowledgeGraph | None) -> BaseAnswerer:
     """A generator as a member of an ensemble, which lends it a graph. It scores the choices, and writes nothing."""
-    return RowAnswerer(generator.load(processes().device), graph, generator)
+    return RowAnswerer(generator.load(processes().device), graph and as_trained(graph, generator), generator)
 
 
 def open_answerer(folders: Sequence[ModelFolder], graph: GraphLike | None = None) -> BaseAnswerer:
@@ -146,6 +155,7 @@ def predict(
             switch_to_bf16(answerer.loaded.model)
         return answerer.answer(records, False, batch_size)
 
+    check_members(folders)
     folders.sort(key=lambda it: it.has_verdict)  # The first must hold a graph.
     results = answered_by(first := answerer_for(folders[0], opened))
     if folders[1:]:

@@ -19,7 +19,7 @@ _CONFIGS = {
     "electra": _ENCODER | {"embedding_size": 16},
     "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 48},
     "albert": _ENCODER | {"embedding_size": 16},
-    "mpnet": _ENCODER | {"max_position_embeddings": 514},
+    "mpnet": _ENCODER | {"max_position_embeddings": 514, "initializer_range": 0.2},
     "deberta-v2": _ENCODER | {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "pooler_hidden_size": 32},
     "bart": _BART,
     "t5": {"d_model": 32, "d_ff": 48, "d_kv": 16, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 1},

@@ -10,6 +10,7 @@ from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, predict,
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
 from tellapart.hub_cards.cards import escaped
 from tellapart.inference.model_folder import ModelFolder
+from tellapart.inference.scoring import switch_to_bf16
 from tellapart.trainers.tasks.generator_task import GeneratorTask
 from tellapart.trainers.tasks.task import Sources
 from tellapart.trainers.training import plan_training
@@ -53,6 +54,17 @@ def test_a_generator_joins_an_ensemble_with_its_verdict(run, world):
     assert report["models"][1]["accuracy"] == pytest.approx((verdict.argmax(1) == labels).float().mean().item())
     with pytest.raises(InputError, match="is a generator model"):
         predict(run / "generator", asked)
+    switch_to_bf16(model)
+    assert model.get_input_embeddings().weight.dtype == torch.float32
+    torch.testing.assert_close(model(**processor(rows)).logits.softmax(1), verdict, atol=0.1, rtol=0)
+
+
+def test_a_model_that_scores_no_choice_is_refused_in_an_ensemble(run, trained, world):
+    members = [run, trained("cpace") / "recognizer"]
+    with pytest.raises(InputError, match="recognizer does not score choices"):
+        predict(members, questions(world, "test"))
+    with pytest.raises(InputError, match="recognizer does not score choices"):
+        evaluate(members, run / "dataset")
 
 
 def test_a_typed_question_gets_the_explanation_that_the_dataset_and_its_card_show(run, world):
