@@ -53,31 +53,28 @@ docs: $(INSTALLED) links
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # GRAPH is `conceptnet` (a download) or a local copy; CSQA is a folder of the original files, or empty for the Hub.
-# Several recipes are scored as an ensemble. TRAIN_FLAGS go to each `train`, and RUN names each model's folder:
+# TRAIN_FLAGS go to `train`, and RUN names the model's folder:
 # make csqa RECIPE=dcrn-base TRAIN_FLAGS="--knowledge none --withhold_knowledge 0" RUN=dcrn-subgraph
 GRAPH ?= conceptnet
 CSQA ?=
 RECIPE ?= reader-base
 RUNS ?= runs
 RUN ?= $(basename $(notdir $(RECIPE)))
+MODEL := $(RUNS)/$(RUN)
 # CPACE reads definitions and learns from explanations. Each is a download or a local copy.
-CPACE := $(filter cpace-% generator-%,$(notdir $(RECIPE)))
+CPACE := $(filter cpace-%,$(notdir $(RECIPE)))
 DICTIONARY ?= $(if $(CPACE),wordnet)
 EXPLANATIONS ?= $(if $(CPACE),ecqa)
 DATASET := $(RUNS)/csqa$(if $(CPACE),-cpace)
-SCORED := $(if $(filter cpace-%,$(firstword $(notdir $(RECIPE)))),$(RUNS)/$(firstword $(RUN))/dataset,$(DATASET))
 
 csqa: $(INSTALLED)
-	$(if $(filter $(words $(RECIPE)),$(words $(sort $(RUN)))),,$(error Give RUN one different name for each recipe))
 	$(BIN)/tellapart graph "$(GRAPH)" --preset conceptnet $(if $(DICTIONARY),--dictionary "$(DICTIONARY)") \
 		--out "$(RUNS)/conceptnet"
 	$(BIN)/tellapart build csqa-inhouse $(if $(CSQA),--from "$(CSQA)") --graph "$(RUNS)/conceptnet" \
 		--max-nodes 32 --facts contrastive --max-triples 3 $(if $(EXPLANATIONS),--explanations "$(EXPLANATIONS)") \
 		--out "$(DATASET)"
-	set -- $(RUN); for recipe in $(RECIPE); do \
-		$(BIN)/tellapart train $$recipe --dataset "$(DATASET)" --out "$(RUNS)/$$1" $(TRAIN_FLAGS) || exit; shift; \
-	done
-	$(BIN)/tellapart evaluate $(foreach it,$(RUN),"$(RUNS)/$(it)") --dataset "$(SCORED)"
+	$(BIN)/tellapart train $(RECIPE) --dataset "$(DATASET)" --out "$(MODEL)" $(TRAIN_FLAGS)
+	$(BIN)/tellapart evaluate "$(MODEL)" --dataset "$(if $(CPACE),$(MODEL)/dataset,$(DATASET))"
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py "$(GRAPH)" $(if $(CSQA),--csqa "$(CSQA)") $(BENCH_FLAGS)

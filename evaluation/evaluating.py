@@ -20,7 +20,7 @@ from tellapart.evaluation.open_scores import score_open
 from tellapart.evaluation.result_files import write_leaderboard, write_results
 from tellapart.evaluation.stage_scores import score_generator, score_stage
 from tellapart.evaluation.sweeps.comparison import compare_sweeps, is_sweep
-from tellapart.inference.answering import answerer_for, check_members, open_answerer, verdict_answerer
+from tellapart.inference.answering import answerer_for, open_answerer
 from tellapart.inference.batching import processes
 from tellapart.inference.controls import Control
 from tellapart.inference.model_folder import ModelFolder, ModelNames, model_names
@@ -55,7 +55,6 @@ def evaluate(
     are any, `with_overlap` and `without_overlap` give the accuracy both ways.
 
     `results` and `leaderboard` name CSV files to write. A recognizer or generator is scored by its own metrics.
-    Beside other models, a generator with a verdict is scored by that verdict.
     Sweep folders are compared across their seeds, under `sweeps` and `comparisons`.
 
     For a generator, or a model that reads explanations, `explanations` has their measures. `simulator` is a reader of
@@ -69,8 +68,8 @@ def evaluate(
     names = model_names(models)
     check_output(results, "--results", [dataset])
     check_output(leaderboard, "--leaderboard", [results])
-    if simulator and (open or any(map(is_sweep, names)) or not _explains(list(map(ModelFolder, names)))):
-        raise InputError("--simulator measures explanations. Give a generator alone, or a model that reads them.")
+    if simulator and (open or any(map(is_sweep, names)) or not any(_explains(ModelFolder(it)) for it in names)):
+        raise InputError("--simulator measures explanations. Give a generator, or a model that reads explanations.")
     is_file = isinstance(dataset, str | Path) and Path(dataset).is_file()
     if open or (is_file and ModelFolder(names[0]).kind.takes_open):
         if controls or leaderboard:
@@ -85,7 +84,6 @@ def evaluate(
             raise InputError("--controls, --results and --leaderboard need models. Name those in the sweep's `runs`.")
         return compare_sweeps(names, DatasetFolder(dataset), split)
     folders, data = [ModelFolder(name, trust_remote_code) for name in names], DatasetFolder(dataset)
-    check_members(folders)
     stored = data.split(split)
     if not len(stored):
         raise InputError(
@@ -160,8 +158,8 @@ def evaluate(
     return {"model": "ensemble", "split": split, **summary, "models": reports, "comparisons": comparisons}
 
 
-def _explains(folders: Sequence[ModelFolder]) -> bool:
-    return any(map(explanation_read_by, folders)) or [it.kind.makes for it in folders] == ["explanation"]
+def _explains(folder: ModelFolder) -> bool:
+    return folder.kind.makes == "explanation" or explanation_read_by(folder) is not None
 
 
 def _score(
@@ -174,8 +172,7 @@ def _score(
     bf16: bool,
 ) -> tuple[_Scored, dict[str, Any]]:
     """The probabilities, and the measures of any explanations that the model read."""
-    make = verdict_answerer if folder.has_verdict else answerer_for
-    answerer, measures = make(folder, data.graph if "graph" in data.parts else None), {}
+    answerer, measures = answerer_for(folder, data.graph if "graph" in data.parts else None), {}
     if bf16:
         switch_to_bf16(answerer.loaded.model)
     rows = answerer.adapted(rows, data)

@@ -52,7 +52,7 @@ def score_generator(
     generator: ModelFolder, rows: Sequence[Row], dataset: DatasetFolder, simulator: Simulator | None = None
 ) -> dict[str, Any]:
     """On the questions that have a reference. One that learnt from answers is also measured on those without."""
-    knows_answers = generator.has_verdict or not generator.kind.generates
+    knows_answers = generator.manifest.settings.get("verdict") or not generator.kind.generates
     scored = [row for row in rows if row["reference_explanation"] or (knows_answers and right_choices(row))]
     if not scored:
         raise NoTargetsError("No question of this split has a reference explanation. Build it with --explanations.")

@@ -98,20 +98,6 @@ def answerer_for(
     return _ANSWERERS.get(folder.kind.name, RowAnswerer)(loaded, opened, folder)
 
 
-def check_members(folders: Sequence[ModelFolder]) -> None:
-    """Before any member of an ensemble has spent time on the questions."""
-    for folder in folders if folders[1:] else ():
-        if not (folder.kind.picks_choice or folder.has_verdict):
-            raise InputError(
-                f"{folder.name} does not score choices. Leave it out, or give a generator that has `verdict: true`."
-            )
-
-
-def verdict_answerer(generator: ModelFolder, graph: KnowledgeGraph | None) -> BaseAnswerer:
-    """A generator as a member of an ensemble, which lends it a graph. It scores the choices, and writes nothing."""
-    return RowAnswerer(generator.load(processes().device), graph and as_trained(graph, generator), generator)
-
-
 def open_answerer(folders: Sequence[ModelFolder], graph: GraphLike | None = None) -> BaseAnswerer:
     if folders[1:]:
         raise InputError("Open questions take one model, not an ensemble. Give one.")
@@ -155,14 +141,9 @@ def predict(
             switch_to_bf16(answerer.loaded.model)
         return answerer.answer(records, False, batch_size)
 
-    check_members(folders)
-    folders.sort(key=lambda it: it.has_verdict)  # The first must hold a graph.
     results = answered_by(first := answerer_for(folders[0], opened))
     if folders[1:]:
-        others = (
-            verdict_answerer(it, first.graph) if it.has_verdict else answerer_for(it, opened) for it in folders[1:]
-        )
-        results = _together(first.graph, [results, *map(answered_by, others)])
+        results = _together(first.graph, [results, *(answered_by(answerer_for(it, opened)) for it in folders[1:])])
     if doubted := sum(bool(it["doubts"]) for it in results):
         logger.warning(f"{doubted:,} of {len(results):,} answers are doubtful. Their `doubts` say why.")
     if explain:

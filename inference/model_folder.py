@@ -52,11 +52,6 @@ class ModelFolder:
     def summary(self) -> ModelSummary:
         return ModelSummary(**self.manifest.model_dump(include=set(ModelSummary.model_fields)))
 
-    @property
-    def has_verdict(self) -> bool:
-        """Whether it is a generator that ranks the choices."""
-        return bool(self.manifest.settings.get("verdict"))
-
     def part(self, kind: str) -> "ModelFolder | None":
         """The model of this kind that the folder holds, if any."""
         if folder_kind(self.path / kind):

@@ -1,4 +1,4 @@
-"""Multiple-choice questions, answered by a model that reads rows: DCRN, a reader, or a generator's verdict."""
+"""Multiple-choice questions, answered by a model that reads rows: DCRN, or a reader."""
 
 import logging
 import warnings
@@ -64,7 +64,7 @@ class RowAnswerer(BaseAnswerer):
         return self.folder.require("generator").load(self.loaded.model.device)
 
     def rows(self, questions: Sequence[Question]) -> list[Row]:
-        oracle = getattr(self.loaded.processor, "oracle", None)
+        oracle = self.loaded.processor.oracle
         if oracle and not any(question.reference_explanation for question in questions):
             raise InputError(f"{self.folder.name} is an oracle that reads `{oracle}`. Give one with each question.")
         return self._explained(self._retrieved([replace(it, label=-1, also_right=()) for it in questions]))

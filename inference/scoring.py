@@ -22,8 +22,7 @@ Scores = NDArray[np.float64]
 
 
 def probabilities_of(loaded: LoadedModel, rows: Any, batch_size: int = BATCH_SIZE) -> list[Scores]:
-    temperature = getattr(loaded.model.config, "calibration_temperature", 1.0)  # A generator is not calibrated.
-    return to_probabilities(score_rows(loaded, rows, batch_size), temperature)
+    return to_probabilities(score_rows(loaded, rows, batch_size), loaded.model.config.calibration_temperature)
 
 
 def score_rows(loaded: LoadedModel, rows: Any, batch_size: int = BATCH_SIZE) -> list[Scores]:
@@ -74,8 +73,7 @@ def gains_from_bf16(folders: Sequence[ModelFolder]) -> bool:
 
 def switch_to_bf16(model: Any) -> None:
     """For good, so only for a model that nobody else holds. Sums, norms and softmaxes stay in fp32."""
-    tied = model.backbone.get_output_embeddings()  # A generator's shares its weights with the word embeddings.
     for layer in model.backbone.modules():
-        if type(layer) is nn.Linear and layer is not tied:  # Autocast would convert its weights again at each use.
+        if type(layer) is nn.Linear:  # Autocast would convert its weights again at each use.
             layer.bfloat16()
     model.forward = torch.autocast(model.device.type, torch.bfloat16)(model.forward)

@@ -1,16 +1,14 @@
 import json
 
 import pytest
-import torch
 from datasets import load_dataset
 
 from support.cpace import quick_cpace
 from support.running import run_cli
-from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, predict, train
+from tellapart import Answerer, InputError, QuestionsBuilder, evaluate, train
 from tellapart.data_builders.dataset_folder import DatasetFolder, column, row_digests
 from tellapart.hub_cards.cards import escaped
 from tellapart.inference.model_folder import ModelFolder
-from tellapart.inference.scoring import switch_to_bf16
 from tellapart.trainers.tasks.generator_task import GeneratorTask
 from tellapart.trainers.tasks.task import Sources
 from tellapart.trainers.training import plan_training
@@ -37,34 +35,6 @@ def test_only_the_readers_questions_are_explained_and_the_generator_saw_none(run
     digests = row_digests(explained.split("train"))
     assert (len(generator.trained_questions), len(digests), generator.count_seen(digests)) == (20, 12, 0)
     assert reader.trained_questions == set(digests) and explained.manifest.explanation_protocol == "disjoint"
-
-
-def test_a_generator_joins_an_ensemble_with_its_verdict(run, world):
-    model, processor = ModelFolder(run / "generator").load(torch.device("cpu"))
-    rows, asked = list(DatasetFolder(run / "dataset").split("validation")), questions(world, "test")
-    verdict = model(**processor(rows)).logits.softmax(1)
-    alone, together = (
-        torch.tensor([it["probabilities"] for it in predict(models, asked)])
-        for models in (run, [run / "generator", run])
-    )
-    torch.testing.assert_close(together, (alone + verdict) / 2, atol=1e-4, rtol=0)
-
-    report, labels = evaluate([run, run / "generator"], run / "dataset"), torch.tensor([it["label"] for it in rows])
-    assert report["accuracy"] == pytest.approx((together.argmax(1) == labels).float().mean().item())
-    assert report["models"][1]["accuracy"] == pytest.approx((verdict.argmax(1) == labels).float().mean().item())
-    with pytest.raises(InputError, match="is a generator model"):
-        predict(run / "generator", asked)
-    switch_to_bf16(model)
-    assert model.get_input_embeddings().weight.dtype == torch.float32
-    torch.testing.assert_close(model(**processor(rows)).logits.softmax(1), verdict, atol=0.1, rtol=0)
-
-
-def test_a_model_that_scores_no_choice_is_refused_in_an_ensemble(run, trained, world):
-    members = [run, trained("cpace") / "recognizer"]
-    with pytest.raises(InputError, match="recognizer does not score choices"):
-        predict(members, questions(world, "test"))
-    with pytest.raises(InputError, match="recognizer does not score choices"):
-        evaluate(members, run / "dataset")
 
 
 def test_a_typed_question_gets_the_explanation_that_the_dataset_and_its_card_show(run, world):
